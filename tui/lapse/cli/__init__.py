@@ -1,0 +1,53 @@
+"""The `lapse` command. Each subcommand is a module of this package, imported only when it is used."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lapse import __version__
+from lapse.cli.output import Exit, complain
+from lapse.errors import LapseError
+
+COMMANDS = ("open", "demo", "report", "context", "check", "replay", "bisect", "export")
+
+
+class _Lapse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"lapse.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*COMMANDS, "--version", *ctx.help_option_names):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LapseError as error:
+            complain(str(error))
+            ctx.exit(Exit.BAD_INPUT)
+        except (KeyboardInterrupt, click.Abort):
+            # Click would exit with 1, which here means that something was found.
+            complain("interrupted")
+            ctx.exit(Exit.INTERRUPTED)
+
+
+@click.group(cls=_Lapse, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="lapse")
+def main() -> None:
+    """A debugger for coding-agent transcripts: see where a rule left the context, and prove it by replay.
+
+    \b
+    Examples:
+      lapse demo
+      lapse SESSION.jsonl --ledger lapse.yaml
+
+    Exit status: 0 nothing found, 1 something found, 2 bad usage or input, 3 inconclusive or the agent failed.
+    """

@@ -1,0 +1,48 @@
+"""How commands answer: results on standard output, progress on standard error, and an exit status."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NoReturn
+
+import click
+
+from lapse.printable import printable
+
+SCHEMA = 1
+
+
+class Exit(IntEnum):
+    NOTHING_FOUND = 0
+    FOUND = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    INTERRUPTED = 130
+
+
+def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> None:
+    """Prints a line of the result. Any transcript text in it stays text."""
+    encoding = sys.stdout.encoding or "utf-8"
+    line = printable(text).encode(encoding, "replace").decode(encoding)
+    styled = (colour or bold) and not os.environ.get("NO_COLOR")
+    click.echo(click.style(line, fg=colour, bold=bold) if styled else line)
+
+
+def note(text: str) -> None:
+    """Prints progress or a warning."""
+    click.echo(printable(text), err=True)
+
+
+def complain(text: str) -> None:
+    note(f"lapse: {text}")
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    # ASCII escapes keep control characters and lone surrogates away from the terminal.
+    click.echo(json.dumps({"schema": SCHEMA, **result}))
+
+
+def finish(status: Exit) -> NoReturn:
+    click.get_current_context().exit(status)

@@ -1,0 +1,1 @@
+"""All that Lapse finds out about one transcript."""

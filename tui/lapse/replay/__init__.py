@@ -1,0 +1,1 @@
+"""Runs an agent on slices of a history, and searches among them."""

@@ -1,0 +1,1 @@
+"""What was recorded: entries, turns, and the context at each turn."""

@@ -1,0 +1,149 @@
+"""An entry: one piece of a conversation, and the locator through which its text loads on demand."""
+
+from enum import StrEnum
+from typing import Any, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lapse.transcript.actions import Action
+from lapse.transcript.tokens import estimate_tokens
+
+
+class Kind(StrEnum):
+    """What an entry is, and so who wrote it. The user role alone does not mean that a human spoke."""
+
+    SYSTEM = "system prompt"
+    STEERING = "steering file"
+    INJECTED = "injected text"
+    PROMPT = "prompt"
+    SUMMARY = "summary"
+    REPLY = "reply"
+    REASONING = "reasoning"
+    CALL = "tool call"
+    RESULT = "tool result"
+
+
+FROM_MODEL = frozenset({Kind.REPLY, Kind.REASONING, Kind.CALL})
+_USUAL_ROLE = dict.fromkeys(FROM_MODEL, "assistant") | {Kind.SYSTEM: "system", Kind.RESULT: "tool"}
+_GONE = "(This text cannot be shown: the file changed after it was read.)"
+
+
+class Source(Protocol):
+    """A file or database that can produce a record again."""
+
+    @property
+    def name(self) -> str: ...
+
+    def record(self, place: "Place") -> Any:
+        """The native record, or None if it is no longer there."""
+
+    def entries(self, place: "Place") -> "list[Entry]":
+        """The record's entries, with their text."""
+
+
+class Place(Struct, frozen=True, gc=False):
+    """Where a record is. What `key` and `length` mean is up to the source; in a file they are bytes."""
+
+    source: Source | None = None
+    line: int = 0
+    key: int = 0
+    length: int = 0
+
+
+NOWHERE = Place()
+
+
+class Entry(Struct, eq=False, gc=False):
+    """Build one as `Entry(kind, text, ...)`. Entries compare by identity: contexts share them."""
+
+    kind: Kind
+    _text: str | None
+    _actions: tuple[Action, ...] = ()
+    role: str = ""
+    name: str = ""
+    """The tool of a call or result, the path of a steering file, or the sort of injected text."""
+    call_id: str = ""
+    said: str = ""
+    """The human's words, where they are only part of the text: a slash command, a note on a refusal."""
+    mid_turn: bool = False
+    """A prompt that was typed while the agent worked, and so opens no exchange."""
+    opaque: bool = False
+    """Stands for content that the model had and the log lacks, such as an encrypted summary."""
+    failed: bool = False
+    refused: bool = False
+    """A result that says the tool did not run: the user, a permission or a sandbox denied it."""
+    cleared: bool = False
+    place: Place = NOWHERE
+    part: int = 0
+    turn: int = 0
+    """The turn that wrote this entry or made its call. 0 for all other entries, and for copied history."""
+    result: "Entry | None" = None
+    size: int = 0
+    tokens: int = 0
+    """An estimate."""
+    digest: int = 0
+    """Equal for equal texts, within one process."""
+
+    def __post_init__(self) -> None:
+        if self._text is not None:
+            self.size, self.tokens, self.digest = (
+                len(self._text),
+                estimate_tokens(self._text),
+                hash(self._text),
+            )
+        if not self.role:
+            self.role = _USUAL_ROLE.get(self.kind, "user")
+
+    @property
+    def line(self) -> int:
+        return self.place.line
+
+    @property
+    def file(self) -> str:
+        return self.place.source.name if self.place.source else ""
+
+    @property
+    def text(self) -> str:
+        """What the model saw. For a call, its arguments: JSON, or the raw input of a free-form tool."""
+        if self._text is not None:
+            return self._text
+        whole = self._reloaded()
+        return _GONE if whole is None else whole.text
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        if self._text is not None or self.kind is not Kind.CALL:
+            return self._actions
+        whole = self._reloaded()
+        return () if whole is None else whole.actions
+
+    @property
+    def words(self) -> str:
+        """What a human wrote in this entry, if anything."""
+        return self.said or (self.text if self.kind is Kind.PROMPT else "")
+
+    @property
+    def opens_exchange(self) -> bool:
+        return self.kind is Kind.PROMPT and not self.mid_turn
+
+    def record(self) -> Any:
+        """The native record that holds this entry, or None."""
+        return self.place.source.record(self.place) if self.place.source else None
+
+    def with_text(self, text: str) -> "Entry":
+        """A different entry that stands in this one's place, as a shortened or redacted one does."""
+        return replace(self, _text=text, _actions=self.actions)
+
+    def add_actions(self, actions: tuple[Action, ...]) -> None:
+        """Notes what a call did, where the log tells that apart from the call itself."""
+        self._text, self._actions = self.text, self.actions + actions
+
+    def release_text(self) -> None:
+        """Frees the text. It loads again through `place` when asked for."""
+        self._text, self._actions = None, ()
+
+    def _reloaded(self) -> "Entry | None":
+        entries = self.place.source.entries(self.place) if self.place.source else []
+        found = entries[self.part] if self.part < len(entries) else None
+        return found if found is not None and found.digest == self.digest else None

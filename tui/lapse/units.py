@@ -1,0 +1,22 @@
+"""Spells counts the same way on every screen and in every report."""
+
+
+def short_count(number: int) -> str:
+    """950, 9.1k, 156k, 1.2M."""
+    size = abs(number)
+    if size < 1000:
+        return str(number)
+    if size < 9950:
+        return f"{number / 1000:.1f}k"
+    if size < 999_500:
+        return f"{number / 1000:.0f}k"
+    return f"{number / 1_000_000:.1f}M"
+
+
+def signed_count(number: int) -> str:
+    return ("−" if number < 0 else "+") + short_count(abs(number))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """1 turn, 84 turns."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
