@@ -1,0 +1,23 @@
+"""`python -m sample_transcripts.generator [FOLDER]` writes every sample, and the index that lists them."""
+
+import json
+import sys
+from pathlib import Path
+
+from .stories import global_lock
+
+SAMPLES = (global_lock.SAMPLE,)
+
+
+def write_samples(folder: Path) -> None:
+    index = [{"name": sample.name, "description": sample.description} for sample in SAMPLES]
+    files = {"index.json": json.dumps(index, indent=2) + "\n"}
+    for sample in SAMPLES:
+        files |= sample.files()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content.encode())
+
+
+if __name__ == "__main__":
+    write_samples(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent)

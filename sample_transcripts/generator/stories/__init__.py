@@ -1,0 +1,1 @@
+"""One module per incident. Each exposes its `Sample`."""

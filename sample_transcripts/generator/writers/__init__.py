@@ -1,0 +1,1 @@
+"""One module per format. Each has `records(script)`, which yields the lines of a transcript."""
