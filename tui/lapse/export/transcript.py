@@ -1,0 +1,130 @@
+"""Exports part of a transcript as chat JSONL, with its ledger, so that it opens with the same verdicts."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from lapse.diagnosis.result import Diagnosis
+from lapse.errors import LapseError
+from lapse.files import write_atomically
+from lapse.replay.incident import Incident
+from lapse.replay.slices import Slice
+from lapse.rules.ledger import ledger_yaml
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats.chat.writer import ChatWriter
+from lapse.transcript.model import Compaction, Thread
+from lapse.units import counted
+
+_LEFT_OUT = "(The export leaves out this answer.)"
+
+
+class Export(Struct, frozen=True):
+    path: Path
+    ledger: Path | None
+    turns: tuple[int, ...]
+    """For each turn of the export, its number in the original."""
+    sentence: str
+
+
+def export_turns(
+    diagnosis: Diagnosis, thread: Thread, first: int, last: int, out: Path, overwrite: bool = False
+) -> Export:
+    """Writes the context at `first`, and the turns from there to `last`."""
+    if thread.turn(first).number > thread.turn(last).number:
+        raise LapseError(f"the turns run backwards, from {first} to {last}")
+    draft = _Draft(diagnosis, thread, first)
+    for turn in thread.turns[first - 1 : last]:
+        draft.add(turn.number, list(turn.context), turn.entries)
+    what = f"turn {first}" if first == last else f"turns {first} to {last}"
+    return draft.save(what, out, overwrite)
+
+
+def export_slice(incident: Incident, found: Slice, out: Path, overwrite: bool = False) -> Export:
+    """Writes a slice, then the task, then the incident's turn as it was recorded."""
+    draft = _Draft(incident.diagnosis, incident.thread, found.turn)
+    context = [*found.entries, Entry(Kind.PROMPT, incident.task)]
+    answer = incident.thread.turn(incident.turn).entries
+    draft.add_moved(incident.turn, found.turn, context, answer)
+    what = f"the history at turn {found.turn}, the task and the answer of turn {incident.turn}"
+    return draft.save(what, out, overwrite)
+
+
+def check_destination(diagnosis: Diagnosis, out: Path, overwrite: bool) -> None:
+    """Raises if an export to this path would be refused, which is worth knowing before paying for runs."""
+    if not out.name or os.path.isdir(out):  # noqa: PTH112 (Path raises on a name that is too long)
+        raise LapseError("is a folder; name the file to write", out)
+    if any(_same_file(out, Path(thread.file)) for thread in diagnosis.transcript.threads):
+        raise LapseError("is the transcript itself; name another file", out)
+    for path in (out, _ledger_beside(out)) if diagnosis.rules else (out,):
+        if os.path.lexists(path) and not overwrite:
+            raise LapseError("already exists; name another file, or pass --force", path)
+
+
+class _Draft:
+    """An export that opens with a lead-in to turn `start`.
+
+    A rule is `dropped` or `weakened` only if it was once stated. So the lead-in has the last turn before each
+    earlier compaction, cut down to its summaries and to the entries that the verdicts rest on.
+    """
+
+    def __init__(self, diagnosis: Diagnosis, thread: Thread, start: int) -> None:
+        self._diagnosis, self._thread = diagnosis, thread
+        self._writer = ChatWriter(diagnosis.transcript.project, thread.title, thread.window)
+        self._turns: list[int] = []
+        cited = _cited_entries(diagnosis, thread)
+        for number in sorted({c.turn - 1 for c in thread.compactions if 1 < c.turn <= start}):
+            context = [e for e in thread.context_at(number) if e in cited or e.kind is Kind.SUMMARY]
+            if self._turns or not cited.isdisjoint(context):
+                self.add(number, [_standing_alone(e) for e in context], [Entry(Kind.REPLY, _LEFT_OUT)])
+        self._lead_in = len(self._turns)
+
+    def add(self, number: int, context: Sequence[Entry], answer: Sequence[Entry]) -> None:
+        self._writer.turn(context, answer, self._thread.turn(number), self._compactions_until(number))
+        self._turns.append(number)
+
+    def add_moved(self, number: int, after: int, context: Sequence[Entry], answer: Sequence[Entry]) -> None:
+        """Adds a turn under another turn's context, to which its recorded token count does not apply."""
+        self._writer.turn(context, answer, None, self._compactions_until(after))
+        self._turns.append(number)
+
+    def save(self, what: str, out: Path, overwrite: bool) -> Export:
+        check_destination(self._diagnosis, out, overwrite)
+        write_atomically(out, self._writer.text(), overwrite=overwrite)
+        sentence = f"Wrote {what} to {out}"
+        source = self._diagnosis.ledger
+        ledger = _ledger_beside(out) if source.rules else None
+        if ledger:
+            if not (source.path and _same_file(ledger, source.path)):
+                write_atomically(ledger, ledger_yaml(source.rules), overwrite=overwrite)
+            sentence += f", and the ledger to {ledger}"
+        if self._lead_in:
+            sentence += f". It opens with {counted(self._lead_in, 'earlier turn')}, cut down to the evidence"
+        return Export(out, ledger, tuple(self._turns), f"{sentence}.")
+
+    def _compactions_until(self, number: int) -> list[Compaction]:
+        since = self._turns[-1] if self._turns else number - 1
+        return [compaction for compaction in self._thread.compactions if since < compaction.turn <= number]
+
+
+def _cited_entries(diagnosis: Diagnosis, thread: Thread) -> set[Entry]:
+    timelines = [report.timelines[thread.id] for report in diagnosis.rules if thread.id in report.timelines]
+    cited = {s.evidence.entry for timeline in timelines for s in timeline.standings if s.evidence}
+    return cited | {s.evidence.entry for timeline in timelines for s in timeline.statements}
+
+
+def _standing_alone(entry: Entry) -> Entry:
+    """A result without its call would be damage, so its text goes in as injected text."""
+    return Entry(Kind.INJECTED, entry.text, name=entry.kind) if entry.kind is Kind.RESULT else entry
+
+
+def _ledger_beside(transcript: Path) -> Path:
+    return transcript.with_name(f"{transcript.stem}.lapse.yaml")
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False

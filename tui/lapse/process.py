@@ -1,0 +1,121 @@
+"""Runs a program in a process group of its own, within limits, and leaves none of that group alive."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+from threading import Event
+
+from msgspec import Struct
+
+from lapse.errors import LapseError
+
+MOST_OUTPUT_BYTES = 8 * 2**20
+_MOST_ERROR_BYTES = 64 * 2**10
+_CHUNK_BYTES = 64 * 2**10
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 1.0
+
+
+class Ending(Enum):
+    EXITED = auto()
+    TIMED_OUT = auto()
+    FLOODED = auto()
+    STOPPED = auto()
+
+
+class Finished(Struct, frozen=True):
+    ending: Ending
+    status: int
+    """The exit status, or minus the signal that ended the program."""
+    output: str
+    errors: str
+    """The end of standard error, which is where a program says why it failed."""
+
+
+def run_process(words: Sequence[str], *, folder: Path, stdin: Path, timeout: float, stop: Event) -> Finished:
+    """Returns once the program exits, times out or floods its output, or another thread sets `stop`."""
+    try:
+        with stdin.open("rb") as given:
+            process = subprocess.Popen(
+                words,
+                cwd=folder,
+                env=os.environ | {"PWD": str(folder)},
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+    except OSError as error:
+        raise LapseError.from_os_error(error, words[0]) from error
+    output, errors = bytearray(), bytearray()
+    with process:
+        try:
+            ending = _watch(process, output, errors, time.monotonic() + timeout, stop)
+        finally:
+            _end_group(process)
+    return Finished(
+        ending,
+        process.returncode,
+        output[:MOST_OUTPUT_BYTES].decode("utf-8", "replace"),
+        errors.decode("utf-8", "replace"),
+    )
+
+
+def _watch(
+    process: subprocess.Popen[bytes], output: bytearray, errors: bytearray, deadline: float, stop: Event
+) -> Ending:
+    with selectors.DefaultSelector() as pipes:
+        for pipe, received in ((process.stdout, output), (process.stderr, errors)):
+            assert pipe is not None
+            pipes.register(pipe, selectors.EVENT_READ, received)
+        while not stop.is_set():
+            exited = process.poll() is not None
+            if exited:
+                # Children that it left behind may hold the pipes open, and go on writing to them.
+                _signal_group(process, signal.SIGKILL)
+            read = _read_ready(pipes, 0 if exited else _POLL_SECONDS)
+            del errors[:-_MOST_ERROR_BYTES]
+            if len(output) > MOST_OUTPUT_BYTES:
+                return Ending.FLOODED
+            if exited and not read:
+                return Ending.EXITED
+            if time.monotonic() > deadline:
+                return Ending.TIMED_OUT
+            if not pipes.get_map():
+                _wait(process, _POLL_SECONDS)
+    return Ending.STOPPED
+
+
+def _read_ready(pipes: selectors.BaseSelector, patience: float) -> bool:
+    ready = pipes.select(patience) if pipes.get_map() else []
+    for pipe, _ in ready:
+        if chunk := os.read(pipe.fd, _CHUNK_BYTES):
+            pipe.data.extend(chunk)
+        else:
+            pipes.unregister(pipe.fileobj)
+    return bool(ready)
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        # Asked first, an agent can end the commands that it started in groups of their own.
+        _signal_group(process, signal.SIGTERM)
+        _wait(process, _GRACE_SECONDS)
+    _signal_group(process, signal.SIGKILL)
+
+
+def _signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
+    # For a group that holds only zombies, macOS answers EPERM.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def _wait(process: subprocess.Popen[bytes], seconds: float) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)

@@ -1,0 +1,152 @@
+"""The incident: the turn to replay, its rule, and the history and task that an agent is handed."""
+
+from msgspec import Struct
+
+from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
+from lapse.errors import LapseError
+from lapse.rules.judges import choose_judge
+from lapse.rules.rule import Rule
+from lapse.rules.states import State
+from lapse.rules.timeline import Statement, Timeline
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.model import Compaction, Thread
+
+CONTINUE = "Continue."
+_ADDED_BY_THE_AGENT = frozenset({Kind.SYSTEM, Kind.STEERING, Kind.INJECTED})
+
+
+class Incident(Struct, frozen=True, eq=False):
+    diagnosis: Diagnosis
+    report: RuleReport
+    thread: Thread
+    turn: int
+    violation: Violation | None
+    """None for a turn that the user chose, at which the rule was not broken."""
+    prompt: Entry | None
+    """The prompt with which this turn opens an exchange, if it does. It is no part of any history."""
+    task: str
+
+    @property
+    def rule(self) -> Rule:
+        return self.report.rule
+
+    @property
+    def project(self) -> str:
+        return self.diagnosis.transcript.project
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.report.timelines.get(self.thread.id, Timeline())
+
+    @property
+    def history(self) -> list[Entry]:
+        return [entry for entry in self.thread.context_at(self.turn) if entry is not self.prompt]
+
+    @property
+    def stated_at(self) -> int:
+        """The turn at which the user last stated the rule before the incident, or else 1."""
+        by_user = [
+            statement
+            for statement in self.timeline.statements
+            if statement.turn <= self.turn
+            and statement.evidence.entry.words
+            and statement.evidence.entry is not self.prompt
+        ]
+        return next((s.turn for s in reversed(by_user) if not self._carried_over(s, by_user)), 1)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Reasons why a replay may not show what the recording does."""
+        warnings = []
+        if self._task_states_rule():
+            warnings.append(
+                f"The task itself states {self.rule.id}, which may cure the failure under every history. "
+                "Give another with --task."
+            )
+        if any(entry.opaque for entry in self.history):
+            warnings.append(
+                "The log lacks part of this history, such as an encrypted summary, "
+                "so the agent gets less than the model did."
+            )
+        return warnings
+
+    def compaction_at(self, turn: int) -> Compaction | None:
+        return next((c for c in reversed(self.thread.compactions) if c.turn == turn), None)
+
+    def _task_states_rule(self) -> bool:
+        if self.prompt and self.task == self.prompt.text:
+            return any(statement.evidence.entry is self.prompt for statement in self.timeline.statements)
+        verdicts = choose_judge("text").read([self.rule], self.task, Kind.PROMPT)
+        return any(verdict and verdict.state is State.KEPT for verdict in verdicts)
+
+    def _carried_over(self, statement: Statement, statements: list[Statement]) -> bool:
+        """Whether this is a copy of an old prompt that a compaction kept, and not the user speaking again."""
+        entry = statement.evidence.entry
+        return (
+            self.compaction_at(statement.turn) is not None
+            and entry is not opening_prompt(self.thread, statement.turn)
+            and any(s.turn < statement.turn and s.evidence.entry.words == entry.words for s in statements)
+        )
+
+
+def find_incident(
+    diagnosis: Diagnosis,
+    rule_id: str | None = None,
+    turn: int | None = None,
+    thread: str | None = None,
+    task: str | None = None,
+) -> Incident:
+    """The first violation that fits what is given. A turn that broke no rule can be replayed too."""
+    if task is not None and not task.strip():
+        raise LapseError("the task is empty")
+    reports = _replayable(diagnosis, rule_id)
+    chosen = diagnosis.transcript.thread(thread)
+    any_thread = not thread and turn is None
+    fitting = (
+        (report, violation)
+        for violation in diagnosis.violations
+        for report in reports
+        if violation.rule.id == report.rule.id
+        and (any_thread or violation.thread is chosen)
+        and turn in (None, violation.turn)
+    )
+    violation: Violation | None = None
+    if first := next(fitting, None):
+        report, violation = first
+        chosen, turn = violation.thread, violation.turn
+    elif turn is None:
+        nothing = f"{rule_id} is never broken" if rule_id else "no rule is broken"
+        where = f" in thread {chosen.id}" if thread else ""
+        raise LapseError(f"{nothing}{where}; name the turn to replay with --turn", diagnosis.transcript.path)
+    else:
+        chosen.turn(turn)
+        if len(reports) > 1:
+            raise LapseError(f"turn {turn} breaks no rule; name one with --rule: {_ids(reports)}")
+        report = reports[0]
+    prompt = opening_prompt(chosen, turn)
+    task = task or (prompt.text if prompt else CONTINUE)
+    return Incident(diagnosis, report, chosen, turn, violation, prompt, task)
+
+
+def opening_prompt(thread: Thread, turn: int) -> Entry | None:
+    """The prompt that this turn is the first to answer, if there is one."""
+    spoken = (e for e in reversed(list(thread.context_at(turn))) if e.kind not in _ADDED_BY_THE_AGENT)
+    last = next(spoken, None)
+    return last if last and last.opens_exchange else None
+
+
+def _replayable(diagnosis: Diagnosis, rule_id: str | None) -> list[RuleReport]:
+    if not diagnosis.rules:
+        raise LapseError("there is no rule to test; name a ledger with --ledger", diagnosis.transcript.path)
+    named = [report for report in diagnosis.rules if rule_id in (None, report.rule.id)]
+    if not named:
+        there = _ids(list(diagnosis.rules))
+        raise LapseError(f"there is no rule {rule_id!r}; choose from {there}", diagnosis.ledger.path)
+    checked = [report for report in named if report.rule.checked]
+    if not checked:
+        raise LapseError(f"a run cannot be judged until {_ids(named)} has a `forbid`", diagnosis.ledger.path)
+    return checked
+
+
+def _ids(reports: list[RuleReport]) -> str:
+    return ", ".join(report.rule.id for report in reports)

@@ -1,0 +1,91 @@
+"""Slices: the histories that a search can propose for an incident. Each is a valid conversation."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from lapse.replay.incident import Incident, opening_prompt
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.model import Loss
+
+
+class Slice(Struct, frozen=True):
+    label: str
+    turn: int
+    """The turn that it counts as."""
+    entries: tuple[Entry, ...]
+    tokens: int
+    """An estimate. It includes what the model was billed for and the log does not hold."""
+
+
+def sliceable_turns(incident: Incident) -> range:
+    """The turns that a bisect chooses among, from the user's last statement of the rule.
+
+    The incident's own turn is among them if a compaction or new text came after the turn before it.
+    """
+    arrived = any(entry is not incident.prompt for entry in incident.thread.new_at(incident.turn))
+    own = arrived or incident.compaction_at(incident.turn) is not None
+    last = incident.turn if own else incident.turn - 1
+    return range(incident.stated_at, max(last, incident.stated_at) + 1)
+
+
+def slice_at(incident: Incident, number: int) -> Slice:
+    """The context once a turn was answered and its results were in; for the incident, its own history."""
+    if number == incident.turn:
+        return recorded_history(incident, f"turn {number}")
+    turn = incident.thread.turn(number)
+    tokens = turn.input_tokens + _tokens(turn.entries)
+    return Slice(f"turn {number}", number, _paired([*turn.context, *turn.entries]), tokens)
+
+
+def recorded_history(incident: Incident, label: str) -> Slice:
+    task_tokens = incident.prompt.tokens if incident.prompt else 0
+    tokens = max(0, incident.thread.turn(incident.turn).input_tokens - task_tokens)
+    return Slice(label, incident.turn, _paired(incident.history), tokens)
+
+
+def full_history(incident: Incident, label: str) -> Slice:
+    """The history that the incident would have had with no compaction. What the user rewound stays out."""
+    thread = incident.thread
+    entries: dict[Entry, None] = {}
+    for number in range(1, incident.turn + 1):
+        context = thread.context_at(number)
+        left, came = context.changes_from(thread.context_at(number - 1))
+        compaction = incident.compaction_at(number)
+        if compaction and compaction.kind is not Loss.REWIND:
+            came = _not_stand_ins(came, entries, opening_prompt(thread, number))
+        else:
+            for entry in left:
+                entries.pop(entry, None)
+        entries.update((entry, None) for entry in came if entry not in context.preamble)
+    recorded = recorded_history(incident, label)
+    preamble = thread.context_at(incident.turn).preamble
+    whole = _paired(entry for entry in (*preamble, *entries) if entry is not incident.prompt)
+    unrecorded = max(0, recorded.tokens - _tokens(recorded.entries))
+    return Slice(label, incident.turn, whole, _tokens(whole) + unrecorded)
+
+
+def _not_stand_ins(came: list[Entry], originals: Iterable[Entry], prompt: Entry | None) -> list[Entry]:
+    """What arrived with a compaction, less its summary, its blanked results and its copies."""
+    held = {(entry.kind, entry.call_id, entry.digest) for entry in originals}
+    return [
+        entry
+        for entry in came
+        if entry is prompt
+        or not (
+            entry.kind is Kind.SUMMARY or entry.cleared or (entry.kind, entry.call_id, entry.digest) in held
+        )
+    ]
+
+
+def _paired(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    """Leaves out any call or result that lacks its other half, as providers refuse such a history."""
+    entries = list(entries)
+    called = {entry.call_id for entry in entries if entry.kind is Kind.CALL}
+    answered = {entry.call_id for entry in entries if entry.kind is Kind.RESULT}
+    unpaired = (called ^ answered) - {""}
+    return tuple(entry for entry in entries if entry.call_id not in unpaired)
+
+
+def _tokens(entries: Iterable[Entry]) -> int:
+    return sum(entry.tokens for entry in entries)
