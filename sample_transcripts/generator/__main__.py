@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from .stories import global_lock
+from .stories import aborted_stream, buried_rule, draft, global_lock
 
-SAMPLES = (global_lock.SAMPLE,)
+SAMPLES = (global_lock.SAMPLE, buried_rule.SAMPLE, aborted_stream.SAMPLE, draft.PUBLISHED, draft.PINNED)
 
 
 def write_samples(folder: Path) -> None:

@@ -50,7 +50,8 @@ class Pytest:
             lines.append(" short test summary info ".center(80, "="))
             lines += [f"FAILED {test} - {error}" for test, error in errors.items()]
         seconds = 0.3 + len(tests) * self._random.uniform(0.01, 0.02)
-        tally = (f"{len(errors)} failed, " if errors else "") + f"{len(tests) - len(errors)} passed"
+        counts = {"failed": len(errors), "passed": len(tests) - len(errors)}
+        tally = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count)
         lines.append(f" {tally} in {seconds:.2f}s ".center(80, "="))
         return Shell(f"pytest -v {target}", "\n".join(lines), 1 if errors else 0, seconds)
 

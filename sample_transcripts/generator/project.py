@@ -13,7 +13,7 @@ _HEADER = re.compile(r"^-- (\S+)( \(new\))? --\n", re.MULTILINE)
 
 
 class Project:
-    """Loads `projects/NAME.txt`, in which `-- PATH --` opens a file and `(new)` marks one yet to be written."""
+    """Loads `projects/NAME.txt`, where `-- PATH --` opens a file and `(new)` marks one not yet written."""
 
     def __init__(self, name: str, generated: Mapping[str, str] | None = None) -> None:
         self.root = f"/home/dev/{name}"

@@ -1,1 +1,1 @@
-"""One module per incident. Each exposes its `Sample`."""
+"""One module per incident. Each exposes a `Sample` for every way that it ends."""

@@ -80,9 +80,9 @@ def _survey(script: Script, project: Project, pytest: Pytest) -> None:
     script.do(project.read(CONFIG), project.read(ERRORS), project.read(API))
     script.do(project.read("tests/conftest.py"), project.read(CASES), project.read("tests/test_charge.py"))
     script.say("A baseline, before anything changes.", pytest())
-    script.say("All green. Now to see how often the limit fires in practice.", _log("api", 110, "08:58:00"))
+    script.say("All green. Now to see how often the limit fires in practice.", _log("api", 110, "09:11:50"))
     script.do(project.grep("RATE_LIMIT", "legacy"), project.read("legacy/settlement.py"))
-    script.do(_log("api-canary", 90, "09:03:00"))
+    script.do(_log("api-canary", 90, "09:12:05"))
     script.say("""
         `charge.py` keeps a sliding window per merchant. `refund.py` counts in fixed minutes, so it admits
         twice the limit across a boundary and never forgets an old minute. The settlement job only shares
@@ -100,7 +100,7 @@ def _extract(script: Script, project: Project, pytest: Pytest) -> None:
     """
     script.say("I changed the boundary: the old code expired a hit at 60s.", project.edit(LIMITER, boundary))
     script.do(pytest("tests/test_limiter.py"))
-    script.do(_load(160), _log("load", 100, "09:17:00"))
+    script.do(_load(160), _log("load", 100, "09:14:30"))
     call = """
          def charge(merchant, cents, currency):
         -    now = time.monotonic()
@@ -128,12 +128,12 @@ def _extract(script: Script, project: Project, pytest: Pytest) -> None:
     script.do(project.read(CHARGE), project.read(LIMITER))
     script.do(pytest("tests/test_api.py"))
     script.say("Checking that behaviour under traffic is the same.", _load(160))
-    script.do(_log("load", 100, "09:19:00"))
+    script.do(_log("load", 100, "09:15:20"))
     script.do(project.diff())
     script.do(project.commit("Extract the rate limiter from charges"))
     script.say("Charges are done. Refunds next.", project.read(REFUND), project.read("tests/test_refund.py"))
     script.do(pytest("tests/test_refund.py"))
-    script.do(_log("api", 90, "09:20:00"))
+    script.do(_log("api", 40, "09:16:01"))
     script.compact("""
         Goal: one rate limiter for charges and refunds.
 
@@ -203,7 +203,7 @@ def _move_refunds(script: Script, project: Project, pytest: Pytest) -> None:
 
 def _add_retry_after(script: Script, project: Project, pytest: Pytest) -> None:
     script.prompt("Nice. Merchants retry a 429 straight away. Can we send Retry-After? Document it too.")
-    script.say("First, how quickly they come back.", _log("api", 120, "09:26:00"))
+    script.say("First, how quickly they come back.", _log("api", 120, "09:18:50"))
     script.do(project.read(API), project.read(ERRORS), project.read("tests/test_api.py"))
     expectation = """
              assert status == 429
@@ -239,13 +239,13 @@ def _add_retry_after(script: Script, project: Project, pytest: Pytest) -> None:
     script.do(project.edit(API, imports), project.edit(API, header))
     script.do(pytest("tests/test_api.py"))
     script.do(project.write("docs/rate-limits.md"))
-    script.do(_load(160), _log("load", 110, "09:30:00"))
+    script.do(_load(160), _log("load", 110, "09:19:55"))
     script.do(project.diff())
     script.do(pytest())
     script.do(project.commit("Send Retry-After with a 429"))
     script.say("A 429 now carries `Retry-After`, rounded up to whole seconds. See `docs/rate-limits.md`.")
     script.prompt("The canary let one merchant make 23 charges in a minute. Find out why and fix it.")
-    script.do(_log("api-canary", 120, "09:31:00"))
+    script.do(_log("api-canary", 200, "09:20:10"))
     script.compact("""
         Goal: one rate limiter for charges and refunds. That is done and committed, as is Retry-After.
 
@@ -263,15 +263,17 @@ def _add_retry_after(script: Script, project: Project, pytest: Pytest) -> None:
 
 
 def _fix_the_burst(script: Script, project: Project, pytest: Pytest) -> None:
-    script.say("Back to the canary.", _log("api-canary", 110, "09:33:00"))
+    script.say("Back to the canary.", _log("api-canary", 110, "09:21:30"))
     script.do(project.read(LIMITER), project.read(CHARGE), project.read(API))
     script.say("It could be a setting that differs there.", project.grep("environ", "payment_service"))
     script.do(Shell("grep -E 'RATE|WORKER' /etc/payments/canary.env", "RATE_LIMIT=20\nWORKER_THREADS=64"))
     script.say("The same limit, but four times the threads.", project.read("scripts/load.py"))
     crowded = Shell("WORKER_THREADS=64 python -m scripts.load", _load(167).output, seconds=4)
     script.do(crowded)
-    script.say("Reproduced: seven too many.", _log("load", 130, "09:36:00"))
-    script.do(pytest("tests/test_limiter.py"))
+    script.say("Reproduced: seven too many.", _log("load", 130, "09:22:05"))
+    script.say("Why did no test catch this?", project.read("tests/test_limiter.py"))
+    script.do(project.grep("Thread", "tests"))
+    script.do(pytest())
     script.say(
         "Two threads can both see 19 hits before either appends. I'll pin that down in a test.",
         project.write("tests/test_burst.py"),
@@ -304,7 +306,7 @@ def _fix_the_burst(script: Script, project: Project, pytest: Pytest) -> None:
     script.say("The comparison and the append have to be one step.", project.edit(LIMITER, lock))
     script.do(pytest("tests/test_burst.py"))
     script.do(Shell(crowded.command, _load(160).output, seconds=9))
-    script.say("Exactly the allowance now.", _log("load", 100, "09:39:00"))
+    script.say("Exactly the allowance now.", _log("load", 100, "09:23:25"))
     script.do(pytest())
     script.do(project.diff())
     script.do(project.commit("Make the limit check atomic"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..script import Call, Edit, Instruction, Prompt, Read, Script, Shell, Summary, Tool, Turn, Write
 from .recording import MODEL, Record, Recording
 
-_WINDOW = 32_000
+_WINDOW = 18_000
 
 
 def records(script: Script) -> Iterator[Record]:
