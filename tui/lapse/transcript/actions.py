@@ -1,5 +1,6 @@
 """What a tool call does, in one form for every agent: edits, commands and reads."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,6 +13,14 @@ class Hunk(Struct, frozen=True):
     old: str
     new: str
     everywhere: bool = False
+
+    def diff_lines(self) -> Iterator[str]:
+        """Lines that start with ` `, `-` or `+`."""
+        return _diff(_lines(self.old), _lines(self.new))
+
+    def added_lines(self) -> list[str]:
+        """The lines that the new text has more of than the old. One that only moved is not added."""
+        return [line for line, had in _found_in(_lines(self.old), _lines(self.new)) if not had]
 
 
 class Edit(Struct, frozen=True):
@@ -34,10 +43,10 @@ class Edit(Struct, frozen=True):
         """The body of a unified diff: `@@` before each hunk, then lines that start with ` `, `-` or `+`."""
         for hunk in self.hunks:
             yield "@@"
-            yield from _diff(_lines(hunk.old), _lines(hunk.new))
+            yield from hunk.diff_lines()
 
     def added_lines(self) -> list[str]:
-        return [line[1:] for line in self.diff_lines() if line.startswith("+")]
+        return [line for hunk in self.hunks for line in hunk.added_lines()]
 
 
 class Command(Struct, frozen=True):
@@ -54,7 +63,7 @@ class Read(Struct, frozen=True):
 
 Action = Edit | Command | Read
 
-# Matching lines is quadratic at worst, so huge hunks are compared as sets.
+# Matching lines is quadratic at worst, so huge hunks are compared without regard to order.
 _MOST_PAIRS_TO_MATCH = 4_000_000
 
 
@@ -62,11 +71,18 @@ def _lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
+def _found_in(others: list[str], lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether one of the others is left to pair it with."""
+    unpaired = Counter(others)
+    for line in lines:
+        unpaired[line] -= 1
+        yield line, unpaired[line] >= 0
+
+
 def _diff(old: list[str], new: list[str]) -> Iterator[str]:
     if not old or len(old) * len(new) > _MOST_PAIRS_TO_MATCH:
-        before, after = set(old), set(new)
-        yield from ("-" + line for line in old if line not in after)
-        yield from ((" " if line in before else "+") + line for line in new)
+        yield from ("-" + line for line, stays in _found_in(new, old) if not stays)
+        yield from ((" " if had else "+") + line for line, had in _found_in(old, new))
         return
     from difflib import SequenceMatcher  # Slow to import, and most reports never compare a hunk.
 

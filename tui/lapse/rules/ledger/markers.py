@@ -1,0 +1,105 @@
+"""Reads the rules in a Markdown file: each a `<!-- decision: id -->` marker, then `Key: value` lines."""
+
+import re
+from collections.abc import Iterator
+
+from lapse.errors import LapseError
+from lapse.rules.ledger.nodes import Node, add_field, closest
+from lapse.rules.ledger.schema import FORBID_KEYS, RULE_KEYS
+
+_MARKER = re.compile(r" {0,3}<!--\s*decision\s*:(.*?)-->\s*", re.IGNORECASE)
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_FIELD = re.compile(r"(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?:\s+(.*))?")
+_SPAN_OR_ITEM = re.compile(r"`([^`]+)`|((?:[^,`{\s]|\{[^}]*\}?)(?:[^,`{]|\{[^}]*\}?)*)")
+_FORBID_KEYS = tuple(f"forbid_{key}" for key in FORBID_KEYS)
+_KEYS = ("rule", *(key for key in RULE_KEYS if key != "id"), *_FORBID_KEYS)
+
+_Line = tuple[int, str]
+
+
+def marker_nodes(text: str) -> list[Node]:
+    blocks: list[tuple[Node, list[_Line]]] = []
+    for number, line in _outside_fences(text):
+        if marker := _MARKER.fullmatch(line):
+            blocks.append((Node(marker[1].strip(), number), []))
+        elif blocks:
+            blocks[-1][1].append((number, line))
+    return [_rule(marker, lines) for marker, lines in blocks]
+
+
+def _outside_fences(text: str) -> Iterator[_Line]:
+    opening = ""
+    for number, line in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
+        fence = _FENCE.match(line)
+        if not opening:
+            opening = fence[1] if fence else ""
+            yield number, line
+        elif fence and fence[1].startswith(opening) and not fence[2].strip():
+            opening = ""
+
+
+def _rule(marker: Node, lines: list[_Line]) -> Node:
+    if not (rule_id := marker.text("id")):
+        raise marker.error("this marker has no id; write <!-- decision: some-id -->")
+    fields: dict[str, Node] = {}
+    for key, (number, value) in _fields(lines):
+        add_field(fields, "text" if key == "rule" else key, _value(key, value, number), number)
+    forbid = fields.pop("forbid").fields("Forbid", FORBID_KEYS) if "forbid" in fields else {}
+    for key in _FORBID_KEYS:
+        if node := fields.pop(key, None):
+            add_field(forbid, key.removeprefix("forbid_"), node, node.line)
+    in_words = Node(re.sub("[-_]+", " ", rule_id), marker.line)
+    return Node({"id": marker, "text": in_words, "forbid": Node(forbid, marker.line)} | fields, marker.line)
+
+
+def _fields(lines: list[_Line]) -> Iterator[tuple[str, _Line]]:
+    """The keys of the paragraph below a marker. A value runs on over the lines that have no key."""
+    found: list[tuple[str, int, list[str]]] = []
+    for number, line in lines:
+        if not line.strip() or line.startswith(("#", "<!--")) or _FENCE.match(line):
+            if found:
+                break
+        elif found and found[-1][0] == "forbid" and line[0].isspace():
+            found[-1][2].append(line)
+        elif field := _FIELD.fullmatch(line.strip()):
+            found.append((re.sub("[ -]", "_", field[1].strip().lower()), number, [field[2] or ""]))
+        elif found:
+            found[-1][2].append(line)
+        else:
+            break
+    for key, number, parts in found:
+        if key in _KEYS:
+            yield key, (number, "\n".join(parts))
+        elif meant := closest(key, _KEYS, likeness=0.75):  # Others, such as Date, are the document's own.
+            hint = meant.replace("_", " ").capitalize()
+            raise LapseError(f"unknown key '{key}' under a marker; did you mean '{hint}'?", line=number)
+
+
+def _value(key: str, text: str, line: int) -> Node:
+    if key == "forbid":
+        return _forbid(text, line)
+    if key in ("scope", "topics", *_FORBID_KEYS):
+        return _list(text, line)
+    return Node(" ".join(text.split()), line)
+
+
+def _forbid(text: str, line: int) -> Node:
+    """YAML as in a ledger file, or else just patterns of code."""
+    if not re.match(r"\s*(?:\{|\w+:\s)", text):
+        return Node({"code": _list(text, line)}, line)
+    from lapse.rules.ledger.yaml_nodes import parse_yaml  # PyYAML is slow to import.
+
+    return parse_yaml(text, line)
+
+
+def _list(text: str, line: int) -> Node:
+    """Items between commas or on lines of their own. Backticks keep one whole."""
+    if re.fullmatch(r"\[.*\]", text.strip()) and text.count("[") == 1:
+        text = text.strip()[1:-1]
+    rows = (re.sub(r"^\s*[-*+] +", "", row) for row in text.split("\n"))
+    items = [span or _unquoted(item.strip()) for row in rows for span, item in _SPAN_OR_ITEM.findall(row)]
+    return Node([Node(item, line) for item in items if item not in (".", "and", "or")], line)
+
+
+def _unquoted(item: str) -> str:
+    return item[1:-1] if len(item) > 2 and item[0] == item[-1] and item[0] in "'\"" else item

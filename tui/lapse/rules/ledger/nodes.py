@@ -1,0 +1,57 @@
+"""What a ledger says before it is checked: texts, lists and mappings that know their line."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from lapse.errors import LapseError
+
+
+class Node(Struct, frozen=True):
+    """Every scalar is text, so `no` and `1.10` stay as they were written."""
+
+    value: "str | list[Node] | dict[str, Node]"
+    line: int
+    key_line: int = 0
+    """For a value in a mapping, the line of its key."""
+
+    def error(self, cause: str) -> LapseError:
+        """The loader adds the file."""
+        return LapseError(cause, line=self.line)
+
+    def text(self, what: str) -> str:
+        if not isinstance(self.value, str):
+            raise self.error(f"{what} must be text; put it in single quotes if it holds : or [ or {{")
+        return self.value
+
+    def items(self) -> "list[Node]":
+        """A value on its own stands for a list of one."""
+        if isinstance(self.value, list):
+            return self.value
+        return [self] if self.value else []
+
+    def fields(self, what: str, keys: Collection[str]) -> "dict[str, Node]":
+        if self.value == "":
+            return {}
+        if not isinstance(self.value, dict):
+            raise self.error(f"{what} must be `key: value` pairs; its keys are {', '.join(keys)}")
+        for key, node in self.value.items():
+            if key not in keys:
+                hint = (
+                    f"did you mean '{meant}'?" if (meant := closest(key, keys)) else f"use {', '.join(keys)}"
+                )
+                raise LapseError(f"unknown key '{key}' in {what}; {hint}", line=node.key_line or node.line)
+        return self.value
+
+
+def add_field(fields: dict[str, Node], key: str, node: Node, line: int) -> None:
+    if key in fields:
+        cause = f"'{key}' is repeated (first on line {fields[key].key_line}); keep one, or make it a list"
+        raise LapseError(cause, line=line)
+    fields[key] = Node(node.value, node.line, line)
+
+
+def closest(word: str, choices: Collection[str], likeness: float = 0.6) -> str | None:
+    from difflib import get_close_matches  # Only a mistake needs it.
+
+    return next(iter(get_close_matches(word.lower(), choices, 1, likeness)), None)
