@@ -15,6 +15,7 @@ from lapse.transcript.patches.names import NO_FILE, name_in, names_in_git_header
 
 _COUNTS = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _BINARY = re.compile(r"Binary files (.{1,4096}?) and (.{1,4096}) differ")
+_PROSE = re.compile(r"[^-+ ]|- \S")
 _FENCES = ("```", "~~~")
 _BOUNDARIES = ("@@", "diff -", "Index: ", "Binary files ", BEGIN, *_FENCES)
 _BACKUP_SUFFIXES = (".orig", ".bak", ".old", "~")
@@ -160,8 +161,10 @@ class _Scanner:
             return False
         if line.startswith("--- ") and self._peek(1).startswith("+++ "):
             return not self._names_a_file(old_due, new_due)
-        if complete and (line == "-- " or (not line and self._peek(1).startswith(("- ", "+ ")))):
-            return self._fenced and not line  # A mail signature, or a list in the prose below.
+        if complete and line == "-- ":
+            return False  # The signature of git format-patch.
+        if complete and not line and not self._fenced:
+            return not _PROSE.match(self._peek(1) or self._peek(2))
         if not line or line.startswith(("+", "-", " ", "\\ ")):
             return True
         return (self._fenced or not complete) and self._change_follows()
@@ -181,5 +184,5 @@ class _Scanner:
             if line.startswith((*_BOUNDARIES, "--- ")) or not (line or self._fenced):
                 return False
             if line.startswith(("+", "-")):
-                return self._fenced or not line.startswith("- ") or line.startswith("-  ")
+                return self._fenced or not _PROSE.match(line)
         return False

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def edits_in_patch(text: str) -> list[Edit]:
     """The edits of every diff and envelope in the text, in order. Prose alone holds none."""
     # Readers import this package for envelopes alone, and should not pay for these.
-    from unidiff import PatchSet
+    from unidiff.patch import PatchSet
 
     from lapse.transcript.patches.normalising import normalised_patches
 

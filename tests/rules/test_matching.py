@@ -1,0 +1,90 @@
+import pytest
+
+from lapse.errors import LapseError
+from lapse.rules import patterns
+from lapse.rules.matching import Breach, Matcher
+from lapse.rules.rule import Forbid, Rule
+from lapse.transcript.actions import Command, Edit, Hunk
+
+NO_EVAL = Rule("no-eval", "No eval", scope=("app/*.py", "!app/repl.py"), forbid=Forbid(code=(r"eval\(",)))
+FROZEN = Rule("frozen", "Leave vendor", forbid=Forbid(paths=("./vendor/", "/etc/**")))
+PRIVATE = Rule("private", "Stay local", forbid=Forbid(tools=("publish",), commands=("^git push",)))
+
+
+def change(path, old="", new="eval(x)\n"):
+    return Edit(path, "modify", (Hunk(old, new),))
+
+
+@pytest.mark.parametrize(
+    ("project", "path", "relative", "inside"),
+    [
+        ("/srv/shop", "/srv/shop/app/a.py", "app/a.py", True),
+        ("/srv/shop/", "./lib/../app/a.py", "app/a.py", True),
+        ("/srv/shop", "../shop/app/a.py", "app/a.py", True),
+        ("/srv/shop", "app/repl.py", "app/repl.py", False),
+        ("/srv/shop", "my_app/a.py", "my_app/a.py", False),
+        ("/srv/shop", "/srv/shop2/app/a.py", "/srv/shop2/app/a.py", False),
+        ("/srv/shop", "../app/a.py", "/srv/app/a.py", False),
+        ("/srv/shop", "/app/a.py", "/app/a.py", False),
+        ("/", "/app/a.py", "app/a.py", True),
+        ("C:\\Shop", "c:\\shop\\app\\a.py", "app/a.py", True),
+        ("C:\\Shop", "D:\\Shop\\app\\a.py", "D:/Shop/app/a.py", False),
+        ("", "/srv/shop/app/a.py", "/srv/shop/app/a.py", True),
+        ("", "/srv/shop/app/repl.py", "/srv/shop/app/repl.py", False),
+        ("", "../app/a.py", "../app/a.py", False),
+    ],
+)
+def test_paths_are_placed_in_the_project(project, path, relative, inside):
+    matcher = Matcher([NO_EVAL], project)
+    assert (matcher.relative(path), matcher.in_scope(NO_EVAL, path)) == (relative, inside)
+
+
+def test_only_added_lines_in_scope_count_and_each_file_counts_once():
+    edits = [
+        change("app/a.py", new="  eval(1)\n"),
+        change("app/a.py"),
+        change("app/had_it.py", "eval(x)\n", "eval(x)\ny = 1\n"),
+        change("tools/b.py"),
+    ]
+    assert Matcher([NO_EVAL]).breaches(edits) == [Breach(NO_EVAL, "app/a.py", "eval(1)")]
+
+
+@pytest.mark.parametrize("pattern", ["^b$", r"\Ab\Z", r"b(?!\s)"])
+def test_a_pattern_sees_one_line_at_a_time(pattern):
+    rule = Rule("r", "r", forbid=Forbid(code=(pattern,)))
+    assert Matcher([rule]).breaches([change("f", new="a\r\nb\r\nc\r\n")]) == [Breach(rule, "f", "b")]
+
+
+def test_a_path_is_broken_from_either_end_of_a_move_and_outside_by_a_rooted_glob():
+    edits = [Edit("vendor/a", "move", (), "a"), Edit("b", "move", (), "vendor/b"), change("/etc/hosts")]
+    assert [b.path for b in Matcher([FROZEN], "/srv").breaches(edits)] == [
+        "vendor/a",
+        "vendor/b",
+        "/etc/hosts",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tool", "broken"),
+    [
+        ("publish", True),
+        ("mcp__cms__publish", True),
+        ("cms.Publish", True),
+        ("un_publish", False),
+        ("", False),
+    ],
+)
+def test_tools_match_with_or_without_their_server(tool, broken):
+    assert Matcher([PRIVATE]).breaches([], tool) == [Breach(PRIVATE, None, tool)] * broken
+
+
+def test_a_command_is_quoted_by_its_offending_line():
+    script = Command("make\ngit push -f\necho done")
+    assert Matcher([PRIVATE]).breaches([script], "Bash") == [Breach(PRIVATE, None, "git push -f")]
+
+
+def test_a_runaway_pattern_is_stopped(monkeypatch):
+    monkeypatch.setattr(patterns, "PATIENCE_SECONDS", 0.01)
+    rule = Rule("r", "r", forbid=Forbid(commands=("^(a|aa)+$",)))
+    with pytest.raises(LapseError, match="takes too long"):
+        Matcher([rule]).breaches([Command("a" * 200 + "!")])
