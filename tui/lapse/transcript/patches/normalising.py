@@ -123,7 +123,7 @@ class _Scanner:
         old, new = name_in(old_field), name_in(new_field)
         if old.removeprefix(new) in _BACKUP_SUFFIXES:
             old = new
-        elif self._compares_folders and old.partition("/")[2] == new.partition("/")[2] != "":
+        elif self._compares_folders and old != new and old.partition("/")[2] == new.partition("/")[2] != "":
             old = new = new.partition("/")[2]
         file, names = self._file, without_prefixes(old, new)
         if not file or not file.awaits_names or not {file.old, file.new} & (set(names) - {NO_FILE}):
