@@ -1,7 +1,7 @@
-"""`python -m sample_transcripts.generator [FOLDER]` writes every sample, and the index that lists them."""
+"""Writes every sample, and the index that lists them."""
 
 import json
-import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 from .stories import aborted_stream, buried_rule, draft, global_lock
@@ -20,4 +20,6 @@ def write_samples(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    write_samples(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent)
+    parser = ArgumentParser("python -m sample_transcripts.generator", description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent.parent)
+    write_samples(parser.parse_args().folder)
