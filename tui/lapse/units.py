@@ -20,3 +20,12 @@ def signed_count(number: int) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """1 turn, 84 turns."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def sparkline(values: list[int], width: int) -> str:
+    """One bar for each value, or for the highest of each stretch when there are more than `width`."""
+    columns, top = min(width, len(values)), max(values, default=0) or 1
+    stretches = (
+        values[n * len(values) // columns : (n + 1) * len(values) // columns] for n in range(columns)
+    )
+    return "".join("▁▂▃▄▅▆▇█"[max(stretch) * 7 // top] for stretch in stretches)

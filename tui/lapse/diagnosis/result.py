@@ -60,5 +60,10 @@ class Diagnosis(Struct, frozen=True, eq=False):
         return sorted(found, key=lambda violation: (order[violation.thread.id], violation.turn))
 
     @property
+    def incident(self) -> Violation | None:
+        """The violation to look at first: the earliest, passing over those before the rule was stated."""
+        return min(self.violations, key=lambda v: v.cause is Cause.UNSTATED, default=None)
+
+    @property
     def found_something(self) -> bool:
         return bool(self.findings) or any(report.violations or report.lost for report in self.rules)

@@ -135,6 +135,10 @@ class Entry(Struct, eq=False, gc=False):
         """A different entry that stands in this one's place, as a shortened or redacted one does."""
         return replace(self, _text=text, _actions=self.actions)
 
+    def cleared_to(self, notice: str) -> "Entry":
+        """What is left of a result once the agent has blanked it."""
+        return replace(self, _text=notice, cleared=True, said="")
+
     def add_actions(self, actions: tuple[Action, ...]) -> None:
         """Notes what a call did, where the log tells that apart from the call itself."""
         self._text, self._actions = self.text, self.actions + actions

@@ -45,10 +45,14 @@ class Turn(Struct, eq=False):
         return sum(self.estimates) + self.carried_overhead if self.estimated else self.recorded_tokens
 
     @property
+    def scale(self) -> float:
+        """What estimates of this context must be multiplied by to fit within its input tokens."""
+        return min(1.0, self.input_tokens / (sum(self.estimates) or 1))
+
+    @property
     def split(self) -> Split:
         """The input tokens by source. Estimates are scaled down to fit; what is left is not recorded."""
-        total = self.input_tokens
-        scale = min(1.0, total / (sum(self.estimates) or 1))
+        total, scale = self.input_tokens, self.scale
         parts = [int(tokens * scale) for tokens in self.estimates]
         parts[0 if scale == 1 else parts.index(max(parts))] += total - sum(parts)
         return Split(*parts)

@@ -1,0 +1,108 @@
+"""`lapse report`: the diagnosis, without a screen."""
+
+import click
+
+from lapse.cli.options import json_option, transcript_options
+from lapse.cli.output import Exit, finish, print_json, say
+from lapse.diagnosis import sentences
+from lapse.diagnosis.as_json import report_json
+from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.result import Diagnosis, RuleReport
+from lapse.printable import one_line
+from lapse.transcript.model import Thread
+from lapse.units import counted, short_count, sparkline
+
+_COLOURS = {"broken": "red", "lost": "yellow", "unclear": None, "fine": "green"}
+_MOST_LISTED = 20
+_SPARK_WIDTH = 60
+
+
+@click.command("report")
+@transcript_options
+@json_option
+def command(opening: Opening, as_json: bool) -> None:
+    """Say where each rule left the context, and what broke it.
+
+    \b
+    Example:
+      lapse report SESSION.jsonl --ledger lapse.yaml
+    """
+    report(opening, as_json)
+
+
+def report(opening: Opening, as_json: bool = False) -> None:
+    diagnosis = opening.diagnose()
+    thread = diagnosis.transcript.thread(opening.thread)
+    if as_json:
+        print_json(report_json(diagnosis, thread))
+    else:
+        _print(diagnosis, thread)
+    finish(Exit.FOUND if diagnosis.found_something else Exit.NOTHING_FOUND)
+
+
+def _print(diagnosis: Diagnosis, thread: Thread) -> None:
+    transcript, answer = diagnosis.transcript, sentences.answer(diagnosis)
+    say(f"{sentences.SIGNS[answer.tone]} {answer.text}", colour=_COLOURS[answer.tone], bold=True)
+    say(sentences.overview(transcript, thread))
+    _print_tokens(thread)
+    _section(
+        "Compactions",
+        [
+            f"turn {c.turn}, line {c.line}: {sentences.compaction_sentence(thread, c)}"
+            for c in thread.compactions
+        ],
+    )
+    _section(
+        "Subagents (see one with --thread ID)",
+        [one_line(f"{t.id}: {counted(len(t.turns), 'turn')}  {t.title}") for t in transcript.threads[1:]],
+    )
+    for rule in diagnosis.rules:
+        _print_rule(rule, thread)
+    _section("Findings", [f"{f.file}:{f.line}: {f.code}: {f.message}" for f in diagnosis.findings])
+    if transcript.unknown_records:
+        say(f"\nSkipped {counted(transcript.unknown_records, 'record')} of a type that Lapse does not know.")
+    if diagnosis.rules:
+        say(f"\nLedger: {diagnosis.ledger.path}. Judge: {diagnosis.judge}.")
+    else:
+        say(f"\n{sentences.HOW_TO_MAKE_A_LEDGER}")
+
+
+def _print_tokens(thread: Thread) -> None:
+    if not thread.turns:
+        return
+    peak = max(thread.turns, key=lambda turn: turn.input_tokens)
+    estimated = sum(turn.estimated for turn in thread.turns)
+    facts = [f"peak {short_count(peak.input_tokens)} tokens at turn {peak.number}"]
+    facts += [f"window {short_count(thread.window)}"] if thread.window else []
+    facts += [f"{counted(estimated, 'turn')} estimated"] if estimated else []
+    say(f"{sparkline([turn.input_tokens for turn in thread.turns], _SPARK_WIDTH)}  {', '.join(facts)}")
+
+
+def _print_rule(report: RuleReport, thread: Thread) -> None:
+    rows = []
+    for change in report.timelines[thread.id].changes:
+        row = f"turn {change.turn:<5} {change.state:<13}"
+        if evidence := change.evidence:
+            row += f"{sentences.citation(change)}: {one_line(evidence.sentence, 160)}"
+        rows.append(row.rstrip())
+    _section(f"{report.rule.id}: {one_line(report.rule.text)}", rows)
+    for violation in report.violations[:_MOST_LISTED]:
+        say(f"  ✗ {sentences.violation_sentence(violation)}", colour="red")
+        where = f"{violation.entry.file}:{violation.entry.line}"
+        say(f"    {where}  {one_line(sentences.offence(violation), 160)}")
+    _say_more(len(report.violations))
+    if not report.rule.checked:
+        say("  not checked: the rule forbids nothing that an action could be matched against")
+
+
+def _section(title: str, rows: list[str]) -> None:
+    if rows:
+        say(f"\n{title}", bold=True)
+        for row in rows[:_MOST_LISTED]:
+            say(f"  {row}")
+        _say_more(len(rows))
+
+
+def _say_more(count: int) -> None:
+    if count > _MOST_LISTED:
+        say(f"  … and {count - _MOST_LISTED:,} more, which --json lists")

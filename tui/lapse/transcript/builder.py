@@ -1,0 +1,194 @@
+"""The few operations on a context that every reader is written in."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lapse.transcript.context import Context, Split, tally
+from lapse.transcript.entry import Entry, Kind, Place
+from lapse.transcript.model import MAIN, Compaction, Damage, Loss, Thread, Transcript, Turn
+
+# Smaller falls are routine: providers stop billing old reasoning once a new prompt comes.
+_UNEXPLAINED_TOKENS = 4000
+_UNEXPLAINED_SHARE = 0.15
+
+
+class ThreadBuilder:
+    """One thread's context as it stands, and the turns and compactions so far."""
+
+    def __init__(self, thread_id: str, file: str) -> None:
+        self.id, self.file = thread_id, file
+        self.title = self.parent = self.spawned_by = ""
+        self.window = 0
+        self.turns: list[Turn] = []
+        self.calls: dict[str, Entry] = {}
+        """The latest call with each id."""
+        self._history: list[Entry] = []
+        self._preamble: tuple[Entry, ...] = ()
+        self._totals = list(Split())
+        self._tallied = 0
+        self._compactions: list[Compaction] = []
+        self._falls: dict[int, Compaction] = {}
+        self._last_counted: Turn | None = None
+
+    @property
+    def context(self) -> Context:
+        return Context(self._history, len(self._history), self._preamble)
+
+    @property
+    def history(self) -> list[Entry]:
+        """The context without its preamble. Change it only through the methods here."""
+        return self._history
+
+    def append(self, entry: Entry, turn: Turn | None = None) -> None:
+        """Adds an entry. `turn` is the turn that wrote it; a result finds its own, through its call."""
+        self._history.append(entry)
+        self.link(entry, turn)
+
+    def link(self, entry: Entry, turn: Turn | None = None) -> None:
+        """Ties an entry to its turn and its call, without adding it to the context."""
+        if entry.kind is Kind.CALL:
+            self.calls[entry.call_id] = entry
+        elif entry.kind is Kind.RESULT and (call := self.calls.get(entry.call_id)):
+            entry.name = call.name
+            if call.result is None:
+                call.result = entry
+                turn = self.turns[call.turn - 1] if call.turn else None
+        if turn:
+            entry.turn = turn.number
+            turn.entries.append(entry)
+
+    def set_preamble(self, entries: Iterable[Entry]) -> None:
+        """Sets what is sent apart from the history. Changing it is no compaction."""
+        preamble = tuple(_reusing(self._preamble, entries))
+        if preamble != self._preamble:
+            self._preamble = preamble
+            self._recount()
+
+    def replace(self, entries: Iterable[Entry]) -> None:
+        self._history = list(entries)
+        self._recount()
+
+    def replace_with_copies(self, entries: Iterable[Entry]) -> None:
+        """As `replace`, for a log that writes kept entries out again: each copy gives way to its original."""
+        held = set(self._history)
+        self.replace(_reusing(self._history, entries))
+        for entry in self._history:
+            if entry not in held:
+                self.link(entry)
+
+    def go_back(self, earlier: Context) -> None:
+        if earlier.history is not self._history or earlier.length != len(self._history):
+            self.replace(earlier.history[: earlier.length])
+
+    def rewrite(self, changes: Mapping[Entry, Entry | None]) -> None:
+        """Swaps entries for others, or with None removes them. Earlier turns keep what they had."""
+        rewritten = (changes.get(entry, entry) for entry in self._history)
+        self.replace(entry for entry in rewritten if entry is not None)
+
+    def mark_compaction(self, kind: Loss, line: int, trigger: str = "") -> None:
+        self._compactions.append(Compaction(len(self.turns) + 1, line, kind, trigger))
+
+    @property
+    def just_compacted(self) -> bool:
+        """Whether a compaction has been marked since the last turn."""
+        return bool(self._compactions) and self._compactions[-1].turn > len(self.turns)
+
+    def lost_entries(self) -> list[Entry]:
+        """What the last turn received or wrote, and the next one would not receive."""
+        if not self.turns or self.turns[-1].context.history is self._history:
+            return []
+        last, held = self.turns[-1], set(self._history)
+        return [e for e in last.context.history[: last.context.length] + last.entries if e not in held]
+
+    def mark_turn(self, place: Place, time: str = "", model: str = "", tokens: int = 0) -> Turn:
+        """Starts a turn that receives the context as it stands. Its tokens may be set until the next one."""
+        if self.turns:
+            self._weigh(self.turns[-1])
+            if not self.turns[-1].estimated:
+                self._last_counted = self.turns[-1]
+        tally(self._totals, self._history[self._tallied :])
+        self._tallied = len(self._history)
+        turn = Turn(len(self.turns) + 1, place, self.context, Split(*self._totals), time, model, tokens)
+        self.turns.append(turn)
+        return turn
+
+    def retract_turn(self) -> None:
+        """Takes back the last turn and its answer, once it proves to have been no turn."""
+        turn = self.turns.pop()
+        self._falls.pop(turn.number, None)
+        self._last_counted = next((t for t in reversed(self.turns[:-1]) if not t.estimated), None)
+        self.rewrite(dict.fromkeys(turn.entries))
+        for entry in turn.entries:
+            entry.turn = 0
+
+    def snapshot(self) -> Thread:
+        if self.turns:
+            self._weigh(self.turns[-1])
+        compactions = sorted([*self._compactions, *self._falls.values()], key=lambda c: c.turn)
+        return Thread(
+            self.id, self.file, tuple(self.turns), tuple(compactions), self.context,
+            self.title, self.parent, self.spawned_by, self.window,
+        )  # fmt: skip
+
+    def _recount(self) -> None:
+        self._totals, self._tallied = tally(list(Split()), self._preamble), 0
+
+    def _weigh(self, turn: Turn) -> None:
+        """Compares a turn with the last one that has recorded tokens."""
+        before = self._last_counted
+        if before is None:
+            return
+        fall = before.recorded_tokens - turn.recorded_tokens
+        if turn.estimated:
+            if turn.context.history is before.context.history:
+                turn.carried_overhead = before.recorded_tokens - sum(before.estimates)
+            else:
+                turn.carried_overhead = self._first_overhead()
+        elif fall >= max(_UNEXPLAINED_TOKENS, before.recorded_tokens * _UNEXPLAINED_SHARE):
+            explained = any(before.number < c.turn <= turn.number for c in self._compactions)
+            if not explained:
+                self._falls[turn.number] = Compaction(turn.number, turn.line, Loss.UNEXPLAINED)
+
+    def _first_overhead(self) -> int:
+        """The first counted turn has little history, so its remainder is the fixed part: prompt and tools."""
+        return next((turn.split.unrecorded for turn in self.turns if not turn.estimated), 0)
+
+
+class TranscriptBuilder:
+    """All that readers have found so far. A snapshot of it is safe to hand to another thread."""
+
+    def __init__(self, path: Path, file: str, format_name: str, agent: str) -> None:
+        self.path, self.format, self.agent = path, format_name, agent
+        self.project = self.session_id = self.version = ""
+        self.main = ThreadBuilder(MAIN, file)
+        self.threads = {MAIN: self.main}
+        self.damage: list[Damage] = []
+        self.unknown_records = 0
+
+    def add_thread(self, thread_id: str, file: str) -> ThreadBuilder:
+        unique = thread_id if thread_id not in self.threads else f"{thread_id}-{len(self.threads)}"
+        thread = self.threads[unique] = ThreadBuilder(unique, file)
+        thread.parent = MAIN
+        return thread
+
+    def snapshot(self, unfinished: Iterable[Damage] = ()) -> Transcript:
+        threads = tuple(t.snapshot() for t in self.threads.values() if t.turns or t is self.main)
+        return Transcript(
+            self.path, self.format, self.agent, threads, self.project, self.session_id, self.version,
+            (*self.damage, *unfinished), self.unknown_records,
+        )  # fmt: skip
+
+
+def _reusing(originals: Iterable[Entry], entries: Iterable[Entry]) -> list[Entry]:
+    unused: defaultdict[tuple[Kind, int], deque[Entry]] = defaultdict(deque)
+    for original in originals:
+        unused[original.kind, original.digest].append(original)
+    chosen = []
+    for entry in entries:
+        twins = unused[entry.kind, entry.digest]
+        twin = next((twin for twin in twins if twin.call_id == entry.call_id), None)
+        if twin:
+            twins.remove(twin)
+        chosen.append(twin or entry)
+    return chosen

@@ -1,0 +1,31 @@
+"""The formats that Lapse reads, and how one is recognised by its content."""
+
+from importlib import import_module
+
+from lapse.errors import LapseError
+from lapse.transcript.formats.base import Format
+from lapse.transcript.formats.sample import Sample
+from lapse.transcript.input import Input
+
+# In the order of trying, the loosest last. A module is imported only when its turn comes.
+_MODULES = {"claude-code": "claude", "codex": "codex", "chat": "chat"}
+FORMAT_NAMES = tuple(_MODULES)
+
+
+def format_named(name: str) -> Format:
+    if name not in _MODULES:
+        raise LapseError(f"there is no format {name!r}; choose from {', '.join(FORMAT_NAMES)}")
+    found: Format = import_module(f"{__name__}.{_MODULES[name]}").FORMAT
+    return found
+
+
+def choose_format(data: Input, name: str | None = None) -> Format:
+    sample = Sample(data)
+    if name:
+        return format_named(name)
+    while True:
+        for candidate in map(format_named, FORMAT_NAMES):
+            if candidate.recognises(sample):
+                return candidate
+        if not sample.widen():
+            raise LapseError(f"{sample.why_unknown()}. Lapse reads {', '.join(FORMAT_NAMES)}", data.name)

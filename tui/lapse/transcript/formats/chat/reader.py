@@ -1,0 +1,81 @@
+"""Reads chat JSONL: messages append, and a marked summary or a context line replaces."""
+
+from lapse.errors import LapseError
+from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
+from lapse.transcript.formats import fields
+from lapse.transcript.formats.base import LineReader
+from lapse.transcript.formats.chat import messages
+from lapse.transcript.input import Input
+from lapse.transcript.jsonl import Record
+from lapse.transcript.model import Loss, Turn
+
+_LOSSES = {loss.value: loss for loss in Loss}
+
+
+class ChatReader(LineReader):
+    entries_in = staticmethod(messages.entries_in)
+
+    def __init__(self, data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> None:
+        super().__init__(data, transcript, thread)
+        self._by_id: dict[str, list[Entry]] = {}
+        self._answer: tuple[str, Turn] | None = None
+
+    def read(self, record: Record, place: Place) -> None:
+        if entries := self.source.take(record, place):
+            self._read_message(record, entries, place)
+        elif "lapse" in record:
+            self._read_header(record, place)
+        elif "context" in record or "compaction" in record:
+            self._read_context(record, place)
+        elif "role" in record:
+            self.report("bad-record", place.line, "this message has an unknown role, so it was skipped")
+        else:
+            self.transcript.unknown_records += 1
+
+    def _read_message(self, message: Record, entries: list[Entry], place: Place) -> None:
+        message_id = fields.text(message.get("id"))
+        if message_id:
+            self._by_id.setdefault(message_id, []).extend(entries)
+        if message.get("summary") is True:
+            self._summarise(entries, fields.count(message.get("keep")), place)
+            return
+        is_turn = entries[0].kind in FROM_MODEL and message.get("turn") is not False
+        if not is_turn:
+            self._answer = None
+        elif not (message_id and self._answer and self._answer[0] == message_id):
+            tokens = messages.input_tokens(fields.mapping(message.get("usage")))
+            time, model = fields.time(message.get("timestamp")), fields.text(message.get("model"))
+            self._answer = (message_id, self.thread.mark_turn(place, time, model, tokens))
+        turn = self._answer[1] if self._answer else None
+        if turn:
+            turn.stop = fields.first_text(message, ("finish_reason", "stop_reason"))
+        for entry in entries:
+            self.thread.append(entry, turn)
+
+    def _summarise(self, summary: list[Entry], keep: int, place: Place) -> None:
+        history = self.thread.history
+        standing = [entry for entry in history if entry.kind is Kind.SYSTEM]
+        rest = [entry for entry in history if entry.kind is not Kind.SYSTEM]
+        tail = set(list(dict.fromkeys(entry.place for entry in rest))[-keep:] if keep else ())
+        self.thread.replace([*standing, *summary, *(entry for entry in rest if entry.place in tail)])
+        self.thread.mark_compaction(Loss.SUMMARY, place.line)
+        self._answer = None
+
+    def _read_header(self, header: Record, place: Place) -> None:
+        if fields.count(header["lapse"]) > messages.VERSION:
+            raise LapseError("a newer Lapse wrote this file; upgrade to read it", self.input.name, place.line)
+        self.transcript.project = fields.text(header.get("project"))
+        self.thread.title = fields.text(header.get("title"))
+        self.thread.window = fields.count(header.get("window"))
+
+    def _read_context(self, record: Record, place: Place) -> None:
+        if isinstance(record.get("context"), list):
+            ids = fields.texts(record["context"])
+            if missing := [message_id for message_id in ids if message_id not in self._by_id]:
+                self.report("bad-record", place.line, f"no earlier message has the id {missing[0]!r}")
+            self.thread.replace(entry for message_id in ids for entry in self._by_id.get(message_id, ()))
+        if "compaction" in record:
+            kind = _LOSSES.get(fields.text(record["compaction"]), Loss.UNEXPLAINED)
+            self.thread.mark_compaction(kind, place.line, fields.text(record.get("trigger")))
+        self._answer = None

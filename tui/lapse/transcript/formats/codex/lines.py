@@ -1,0 +1,92 @@
+"""What the model received from one line of a rollout."""
+
+from lapse.transcript.actions import Action, Command, Edit, Hunk
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats import fields, tools
+from lapse.transcript.formats.responses import encrypted_summary, entries_in_item
+from lapse.transcript.jsonl import Record
+from lapse.transcript.patches import edits_in_patch
+
+# Codex's own measure when it cuts text to a budget of tokens.
+BYTES_PER_TOKEN = 4
+
+
+def entries_in(line: Record) -> list[Entry]:
+    if "payload" not in line:  # The earliest versions wrote bare items.
+        return entries_in_item(line) if "type" in line else []
+    payload = fields.mapping(line["payload"])
+    match line.get("type"):
+        case "response_item":
+            limit = fields.count(fields.mapping(line.get("metadata")).get("fallback_token_limit_override"))
+            return [_as_sent(entry, limit) for entry in entries_in_item(payload)]
+        case "compacted":
+            return _replacement(payload)
+        case "session_meta":
+            base = payload.get("base_instructions")
+            text = fields.text(base.get("text") if isinstance(base, dict) else base)
+            return [Entry(Kind.SYSTEM, text)] if text else []
+    return []
+
+
+def without_middle(text: str, tokens: int) -> str:
+    """Text cut to a budget as Codex cuts it: both ends stay."""
+    data, half = text.encode("utf-8", "replace"), tokens * BYTES_PER_TOKEN // 2
+    removed = -(-(len(data) - 2 * half) // BYTES_PER_TOKEN)
+    if removed <= 0:
+        return text
+    head, tail = data[:half], data[len(data) - half :]
+    return f"{head.decode(errors='ignore')}…{removed} tokens truncated…{tail.decode(errors='ignore')}"
+
+
+def observed_actions(event: Record) -> list[Action]:
+    """What an event says was done. In code mode, nothing else tells of a call with computed arguments."""
+    if event.get("type") in ("CommandExecution", "exec_command_end"):
+        return list(tools.actions_of("shell", {"command": event.get("command")}))
+    actions: list[Action] = []
+    for path, value in fields.mapping(event.get("changes")).items():
+        change = fields.mapping(value)
+        if change.get("type") == "add":
+            actions.append(Edit(path, "write", (Hunk("", fields.text(change.get("content"))),)))
+        elif change.get("type") == "delete":
+            actions.append(Edit(path, "delete"))
+        else:
+            edits = edits_in_patch(f"--- a/file\n+++ b/file\n{fields.text(change.get('unified_diff'))}")
+            hunks, target = (
+                tuple(hunk for edit in edits for hunk in edit.hunks),
+                fields.text(change.get("move_path")),
+            )
+            actions.append(Edit(path, "move" if target else "modify", hunks, target))
+    return actions
+
+
+def is_among(action: Action, known: tuple[Action, ...]) -> bool:
+    """Events give absolute paths where the call gave relative ones."""
+    if isinstance(action, Command):
+        return any(isinstance(other, Command) and other.text == action.text for other in known)
+    path = f"/{action.path}".replace("\\", "/")
+    return any(
+        isinstance(other, Edit) and path.endswith("/" + other.path.replace("\\", "/").lstrip("./"))
+        for other in known
+    )
+
+
+def _as_sent(entry: Entry, limit: int) -> Entry:
+    """A long output is logged whole, and cut once more on its way to the model."""
+    if limit and entry.kind is Kind.RESULT and entry.size > limit * BYTES_PER_TOKEN:
+        return entry.with_text(without_middle(entry.text, limit))
+    return entry
+
+
+def _replacement(payload: Record) -> list[Entry]:
+    entries = [
+        entry
+        for item in fields.mappings(payload.get("replacement_history"))
+        for entry in entries_in_item(item)
+    ]
+    if any(entry.kind is Kind.SUMMARY for entry in entries):
+        return entries
+    if not (summary := fields.text(payload.get("message"))):
+        return [*entries, encrypted_summary()]  # Redactors remove the encrypted item, but the model had it.
+    if entries and entries[-1].text == summary:
+        entries.pop()
+    return [*entries, Entry(Kind.SUMMARY, summary)]

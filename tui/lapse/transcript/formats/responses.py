@@ -1,0 +1,70 @@
+"""Items as OpenAI's Responses API has them, which is also how Codex logs its history."""
+
+import re
+
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats import fields
+from lapse.transcript.formats.tools import call_entry, reads_as_failure, result_entry
+from lapse.transcript.jsonl import Record, encode
+
+ENCRYPTED_SUMMARY = "(an encrypted summary, which only the provider can read)"
+
+_STEERING = re.compile(r"# AGENTS\.md instructions|<user_instructions>")
+_HARNESS_TAG = re.compile(
+    r"<(environment_context|turn_aborted|skill|subagent_notification|recommended_plugins|user_shell_command"
+    r"|user_action|permissions instructions)>"
+)
+_SUMMARY_OPENING = "Another language model started"
+
+
+def entries_in_item(item: Record) -> list[Entry]:
+    sort = fields.text(item.get("type")) or "message"
+    call_id = fields.text(item.get("call_id") or item.get("id"))
+    if sort == "message":
+        return [_message(item)]
+    if sort == "reasoning":
+        return [Entry(Kind.REASONING, fields.content_text(item.get("summary") or item.get("content")))]
+    if sort in ("function_call", "custom_tool_call"):
+        return [call_entry(fields.text(item.get("name")), call_id, item.get("arguments", item.get("input")))]
+    if sort == "local_shell_call":
+        return [call_entry("local_shell", call_id, item.get("action"))]
+    if sort.endswith("_output"):
+        output = item.get("output", item.get("tools"))
+        text = fields.content_text(output.get("content") if isinstance(output, dict) else output)
+        return [result_entry(call_id, text, failed=reads_as_failure(text))]
+    if sort.endswith("_call"):
+        # A tool that the provider runs itself has no `call_id`, and no result in the log.
+        arguments = item.get("action", item.get("arguments"))
+        return [call_entry(sort.removesuffix("_call"), fields.text(item.get("call_id")), arguments)]
+    if sort in ("compaction", "compaction_summary"):
+        return [encrypted_summary()]
+    if sort == "additional_tools":
+        return [Entry(Kind.SYSTEM, encode(item.get("tools")), role="developer", name="tools")]
+    if sort == "agent_message":
+        return [Entry(Kind.INJECTED, fields.content_text(item.get("content")), name="agent message")]
+    return []
+
+
+def encrypted_summary() -> Entry:
+    return Entry(Kind.SUMMARY, ENCRYPTED_SUMMARY, opaque=True)
+
+
+def _message(item: Record) -> Entry:
+    role, text = fields.text(item.get("role")), fields.content_text(item.get("content"))
+    if role == "assistant":
+        return Entry(Kind.REPLY, text)
+    about = fields.mapping(item.get("internal_chat_message_metadata_passthrough"))
+    sorts = fields.texts(about.get("content_item_kinds"))
+    if role in ("system", "developer"):
+        is_base = role == "system" or "model.base_instructions" in sorts
+        return Entry(Kind.SYSTEM if is_base else Kind.INJECTED, text, role=role, name="" if is_base else role)
+    if any(sort.startswith("user.") for sort in sorts):
+        return Entry(Kind.PROMPT, text)
+    if "compaction.summary" in sorts or text.startswith(_SUMMARY_OPENING):
+        return Entry(Kind.SUMMARY, text)
+    if "agents_md.instructions" in sorts or _STEERING.match(text):
+        return Entry(Kind.STEERING, text, name="AGENTS.md")
+    if tag := _HARNESS_TAG.match(text):
+        return Entry(Kind.INJECTED, text, name="interrupt" if tag[1] == "turn_aborted" else tag[1])
+    known = [sort for sort in sorts if sort != "unknown"]
+    return Entry(Kind.INJECTED, text, name=known[0]) if known else Entry(Kind.PROMPT, text)
