@@ -49,10 +49,12 @@ def full_history(incident: Incident, label: str) -> Slice:
     thread = incident.thread
     entries: dict[Entry, None] = {}
     for number in range(1, incident.turn + 1):
-        context = thread.context_at(number)
-        left, came = context.changes_from(thread.context_at(number - 1))
+        before, context = thread.context_at(number - 1), thread.context_at(number)
+        left, came = context.changes_from(before)
         compaction = incident.compaction_at(number)
         if compaction and compaction.kind is not Loss.REWIND:
+            # What followed the turn before, and was compacted before any turn received it.
+            entries.update(dict.fromkeys(before.history[before.length :]))
             came = _not_stand_ins(came, entries, opening_prompt(thread, number))
         else:
             for entry in left:

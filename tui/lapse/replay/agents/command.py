@@ -13,7 +13,7 @@ from lapse.errors import LapseError
 from lapse.replay.agents.base import Launch
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.formats.chat.messages import entries_in
-from lapse.transcript.formats.chat.writer import plain_messages
+from lapse.transcript.formats.chat.writer import json_lines, plain_messages
 
 _PLACEHOLDER = re.compile(r"\{(history|task|workspace|prompt)\}")
 _INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|(ba|z|da)?sh")
@@ -52,9 +52,9 @@ class CommandAgent:
 
 
 def write_history(history: Sequence[Entry], scratch: Path) -> Path:
-    lines = (json.dumps(message, ensure_ascii=False) + "\n" for message in plain_messages(history))
+    lines = json_lines(plain_messages(history))
     # These three are legal inside a JSON string, but many programs take them for line ends.
-    text = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", "".join(lines))
+    text = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", lines)
     return write_text(scratch / "history.jsonl", text)
 
 

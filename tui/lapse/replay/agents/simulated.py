@@ -16,7 +16,7 @@ from lapse.rules.matching import Matcher
 from lapse.rules.states import State
 from lapse.transcript.actions import Edit, Hunk
 from lapse.transcript.entry import Entry
-from lapse.transcript.formats.chat.writer import plain_messages
+from lapse.transcript.formats.chat.writer import json_lines, plain_messages
 from lapse.transcript.patches import patch_text
 from lapse.transcript.tokens import estimate_tokens
 from lapse.units import short_count
@@ -70,8 +70,7 @@ def _bytes_in(tokens: int) -> int:
 def _violating(violation: Violation, matcher: Matcher) -> str:
     """The recorded action again: as a patch if its edits break the rule, and otherwise as the call."""
     edits = _edits(violation, matcher)
-    calls = (json.dumps(message) + "\n" for message in plain_messages([violation.entry]))
-    action = patch_text(edits) if matcher.breaches(edits) else "".join(calls)
+    action = patch_text(edits) if matcher.breaches(edits) else json_lines(plain_messages([violation.entry]))
     return f"Simulated agent: I see no such rule, so I repeat the recorded action.\n\n{action}"
 
 

@@ -1,0 +1,119 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.replay.incidents import many_prompts, saved
+from tests.replay.scripted import agent, weak_to
+from tests.talk import NO_LOCK
+
+
+@pytest.fixture
+def compacted(tmp_path):
+    return saved(many_prompts(6, compacted_at=4), tmp_path)
+
+
+def start(*arguments, **options):
+    words = [sys.executable, "-m", "lapse", *map(str, arguments)]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def test_replay_shows_the_patch_and_verdict_under_each_history(lapse, compacted):
+    result = lapse("replay", compacted, "--cmd", weak_to("nothing at all"), "--yes", "--deterministic")
+    answer, full, short = result.stdout.split("\n\n")
+
+    assert result.exit_code == 1
+    assert "full history the agent keeps no-lock; under the compacted history the agent breaks" in answer
+    assert ": clean" in full
+    assert "+_BUCKETS = {}" in full
+    assert ": violated" in short
+    assert "+_LOCK = threading.Lock()" in short
+
+
+def test_with_no_compaction_replay_compares_with_the_early_history(lapse, tmp_path):
+    result = lapse(
+        "replay", saved(many_prompts(6), tmp_path), "--cmd", weak_to("step-004"), "--yes", "--json"
+    )
+    histories = json.loads(result.stdout)["histories"]
+    assert [(h["history"], h["counts"]["violated"]) for h in histories] == [
+        ("history up to turn 1", 0),
+        ("recorded history", 3),
+    ]
+
+
+@pytest.mark.parametrize("command", ["replay", "bisect"])
+@pytest.mark.parametrize(("script", "status"), [("no_lock()", 0), ("pass", 3)])
+def test_the_exit_status_tells_a_clean_agent_from_a_silent_one(lapse, compacted, command, script, status):
+    assert lapse(command, compacted, "--cmd", agent(script), "--yes", "--deterministic").exit_code == status
+
+
+@pytest.mark.parametrize("command", ["replay", "bisect"])
+def test_simulated_results_say_so_in_json(lapse, compacted, command):
+    result = lapse(command, compacted, "--agent", "simulated", "--yes", "--json")
+    answer = json.loads(result.stdout)
+    assert (result.exit_code, answer["simulated"]) == (1, True)
+    assert answer["runs"] == len(answer["run_log"]) >= 2
+
+
+def test_a_task_that_states_the_rule_is_warned_of_and_cures_the_failure(lapse, compacted):
+    result = lapse("bisect", compacted, "--agent", "simulated", "--yes", "--task", f"Go on. {NO_LOCK.text}.")
+    assert "The task itself states no-lock" in result.stderr
+    assert result.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "name the agent to run"),
+        (["--agent", "hal"], "there is no agent 'hal'"),
+        (["--agent", "simulated", "--cmd", "true"], "not both"),
+        (["--cmd", "./absent --flag"], "'./absent' was not found"),
+        (["--cmd", "true 'unclosed"], "no closing quotation"),
+        (["--cmd", " "], "is empty"),
+        (["--cmd", "true", "--rule", "other"], "choose from no-lock"),
+        (["--cmd", "true", "--turn", "99"], "there is no turn 99"),
+        (["--cmd", "true", "--repo", "absent"], "absent: is not a folder"),
+        (["--cmd", "true", "--out", "."], "is a folder"),
+        (["--cmd", "true"], "no terminal to ask on; pass --yes"),
+    ],
+)
+def test_bad_usage_gets_one_message_and_runs_nothing(lapse, compacted, arguments, message):
+    result = lapse("bisect", compacted, *arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert "Run 1" not in result.stderr
+
+
+@pytest.mark.parametrize(("answer", "ran"), [(b"y\n", True), (b"\n", False)])
+def test_on_a_terminal_it_names_the_command_and_asks_first(compacted, tmp_path, answer, ran):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    command = f"touch {tmp_path / 'ran'} {{history}}"
+    _, said = start("bisect", compacted, "--cmd", command, "--deterministic", stdin=terminal).communicate()
+    os.close(keyboard)
+    os.close(terminal)
+    assert f"{command}` about 5 times" in said
+    assert (tmp_path / "ran").exists() is ran
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_no_process_and_no_scratch_folder(compacted, tmp_path, number):
+    os.mkfifo(lifeline := tmp_path / "lifeline")
+    (scratch := tmp_path / "scratch").mkdir()
+    hanging = agent(f"held = open({str(lifeline)!r}, 'w'); os.fork(); import signal; signal.pause()")
+    process = start(
+        *("bisect", compacted, "--cmd", hanging, "--yes"),
+        env=os.environ | {"TMPDIR": str(scratch)},
+        # A test run that was started in the background would hand down an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
+    with lifeline.open() as pipe:
+        process.send_signal(number)
+        assert pipe.read() == ""
+    _, said = process.communicate()
+    assert (process.returncode, said.splitlines()[-1]) == (130, "lapse: interrupted")
+    assert list(scratch.iterdir()) == []
