@@ -5,8 +5,9 @@ from lapse.replay.bisect import bisect, expected_bisect_runs
 from lapse.replay.incident import find_incident
 from lapse.replay.runner import Runner
 from lapse.replay.runs import Narrowed
-from tests.replay.incidents import diagnosed, many_prompts, one_prompt, published
+from tests.replay.incidents import TASK, adds_the_lock, diagnosed, many_prompts, one_prompt, published
 from tests.replay.scripted import agent, runner_for, weak_to
+from tests.talk import NO_LOCK, Talk
 
 
 @pytest.fixture
@@ -32,6 +33,13 @@ def test_a_compaction_is_named_as_the_cause_even_just_before_the_incident(search
     result = search(many_prompts(10, compacted_at=compacted_at), weak_to("nothing at all"))
     assert (result.turn, result.compaction.turn, result.horizon_tokens) == (compacted_at, compacted_at, None)
     assert "compaction" in result.sentence
+
+
+@pytest.mark.parametrize(("trigger", "blamed"), [("in a hurry", True), ("step-002", False)])
+def test_a_compaction_that_kept_the_rule_is_blamed_only_if_it_is_enough(search, trigger, blamed):
+    talk = Talk().exchange(f"{NO_LOCK.text}.").compact(f"{NO_LOCK.text}. The user is in a hurry.")
+    result = search(adds_the_lock(talk.exchange("Look at step-002.").user(TASK)), weak_to(trigger))
+    assert (result.turn, result.compaction is not None, result.horizon_tokens is None) == (2, blamed, blamed)
 
 
 def test_the_search_starts_where_the_rule_was_stated(search):

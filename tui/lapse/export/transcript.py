@@ -1,10 +1,11 @@
 """Exports part of a transcript as chat JSONL, with its ledger, so that it opens with the same verdicts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lapse.diagnosis.result import Diagnosis
 from lapse.errors import LapseError
@@ -14,7 +15,7 @@ from lapse.replay.slices import Slice
 from lapse.rules.ledger import ledger_yaml
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats.chat.writer import ChatWriter
-from lapse.transcript.model import Compaction, Thread
+from lapse.transcript.model import Compaction, Thread, Turn
 from lapse.units import counted
 
 _LEFT_OUT = "(The export leaves out this answer.)"
@@ -36,7 +37,7 @@ def export_turns(
         raise LapseError(f"the turns run backwards, from {first} to {last}")
     draft = _Draft(diagnosis, thread, first)
     for turn in thread.turns[first - 1 : last]:
-        draft.add(turn.number, list(turn.context), turn.entries)
+        draft.add(turn, turn.context, turn.entries)
     what = f"turn {first}" if first == last else f"turns {first} to {last}"
     return draft.save(what, out, overwrite)
 
@@ -44,9 +45,14 @@ def export_turns(
 def export_slice(incident: Incident, found: Slice, out: Path, overwrite: bool = False) -> Export:
     """Writes a slice, then the task, then the incident's turn as it was recorded."""
     draft = _Draft(incident.diagnosis, incident.thread, found.turn)
+    violating = incident.thread.turn(incident.turn)
     context = [*found.entries, Entry(Kind.PROMPT, incident.task)]
-    answer = incident.thread.turn(incident.turn).entries
-    draft.add_moved(incident.turn, found.turn, context, answer)
+    if found.turn < incident.turn:
+        last = incident.thread.turn(found.turn)
+        draft.add(last, last.context, last.entries)
+        draft.add_moved(violating, context)
+    else:
+        draft.add(violating, context, violating.entries)
     what = f"the history at turn {found.turn}, the task and the answer of turn {incident.turn}"
     return draft.save(what, out, overwrite)
 
@@ -77,17 +83,19 @@ class _Draft:
         for number in sorted({c.turn - 1 for c in thread.compactions if 1 < c.turn <= start}):
             context = [e for e in thread.context_at(number) if e in cited or e.kind is Kind.SUMMARY]
             if self._turns or not cited.isdisjoint(context):
-                self.add(number, [_standing_alone(e) for e in context], [Entry(Kind.REPLY, _LEFT_OUT)])
+                self.add(
+                    thread.turn(number), [_standing_alone(e) for e in context], [Entry(Kind.REPLY, _LEFT_OUT)]
+                )
         self._lead_in = len(self._turns)
 
-    def add(self, number: int, context: Sequence[Entry], answer: Sequence[Entry]) -> None:
-        self._writer.turn(context, answer, self._thread.turn(number), self._compactions_until(number))
-        self._turns.append(number)
+    def add(self, turn: Turn, context: Iterable[Entry], answer: Sequence[Entry]) -> None:
+        self._writer.turn(list(context), answer, turn, self._compactions_until(turn.number))
+        self._turns.append(turn.number)
 
-    def add_moved(self, number: int, after: int, context: Sequence[Entry], answer: Sequence[Entry]) -> None:
-        """Adds a turn under another turn's context, to which its recorded token count does not apply."""
-        self._writer.turn(context, answer, None, self._compactions_until(after))
-        self._turns.append(number)
+    def add_moved(self, turn: Turn, context: Sequence[Entry]) -> None:
+        """Adds a turn's answer under an earlier context, which its token count and compactions do not fit."""
+        self._writer.turn(context, turn.entries, replace(turn, recorded_tokens=0))
+        self._turns.append(turn.number)
 
     def save(self, what: str, out: Path, overwrite: bool) -> Export:
         check_destination(self._diagnosis, out, overwrite)

@@ -8,8 +8,8 @@ from msgspec import Struct
 from lapse.replay.agents.base import labelled
 from lapse.replay.runner import Halted, Runner
 from lapse.replay.runs import Narrowed, Outcome, Run, majority
-from lapse.replay.slices import Slice, slice_at, sliceable_turns
-from lapse.rules.states import LOST
+from lapse.replay.slices import Slice, slice_at, slice_before, sliceable_turns
+from lapse.rules.states import LOST, State
 from lapse.transcript.model import Compaction
 from lapse.units import short_count
 
@@ -106,7 +106,7 @@ class _Search:
         if at_last is Outcome.CLEAN:
             return self._result(
                 Conclusion.NOT_REPRODUCED,
-                f"Not reproduced: with the history up to the incident, the agent keeps {rule}.",
+                f"The violation does not reproduce. On the latest slice, the agent keeps {rule}.",
             )
         if not at_last.is_evidence:
             return self._no_evidence(last)
@@ -137,8 +137,10 @@ class _Search:
                     skipped.add(turn)
 
     def _try(self, turns: Sequence[int]) -> list[Outcome]:
+        return self._vote([slice_at(self._incident, turn) for turn in turns])
+
+    def _vote(self, slices: Sequence[Slice]) -> list[Outcome]:
         runner = self._runner
-        slices = [slice_at(self._incident, turn) for turn in turns]
         if runner.deterministic:
             runner.top_up(slices, 1)
         else:
@@ -159,16 +161,24 @@ class _Search:
         what = "The agent failed" if run.outcome is Outcome.FAILED else "The agent never reached the decision"
         return self.inconclusive(f"{what} at turn {turn}: {run.reason.rstrip('.')}.")
 
+    def _compaction_to_blame(self, turn: int) -> Compaction | None:
+        """A compaction that kept the rule may only coincide with the cause, so it is tried by itself."""
+        compaction = self._incident.compaction_at(turn)
+        if compaction and self._incident.timeline.at(turn).state is State.KEPT:
+            (outcome,) = self._vote([slice_before(self._incident, turn, f"compaction at turn {turn}")])
+            return None if outcome is Outcome.CLEAN else compaction
+        return compaction
+
     def _found(self) -> Bisection:
         incident, turn = self._incident, self._violated
-        found, compaction = slice_at(incident, turn), incident.compaction_at(turn)
+        found, compaction = slice_at(incident, turn), self._compaction_to_blame(turn)
         sentence = f"The agent starts to break {incident.rule.id} at turn {turn}"
         if compaction:
             state = incident.timeline.at(turn).state
-            sentence += f": the cause is the compaction at line {compaction.line}"
+            sentence += f". The cause is the compaction at line {compaction.line}"
             sentence += f", after which the rule is {state}." if state in LOST else "."
         else:
-            sentence += f": its memory horizon is about {short_count(found.tokens)} tokens."
+            sentence += f". Its memory horizon is about {short_count(found.tokens)} tokens."
         if not self._runner.deterministic:
             sentence += f" This rests on a vote of up to {_VOTES} runs for each turn tried."
         return self._result(Conclusion.FOUND, sentence, found, compaction)

@@ -71,7 +71,7 @@ def _repeats(runner: Runner) -> int:
 
 def _histories(incident: Incident) -> list[Slice]:
     """With no compaction to undo, the other history is the early one in which the rule was just stated."""
-    if any(c.turn <= incident.turn and c.kind is not Loss.REWIND for c in incident.thread.compactions):
+    if any(compaction.kind is not Loss.REWIND for compaction in incident.compactions):
         return [full_history(incident, "full history"), recorded_history(incident, "compacted history")]
     early, recorded = slice_at(incident, incident.stated_at), recorded_history(incident, "recorded history")
     if early.entries == recorded.entries:

@@ -9,7 +9,7 @@ from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.rules.timeline import Statement, Timeline
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.model import Compaction, Thread
+from lapse.transcript.model import Compaction, Loss, Thread
 
 CONTINUE = "Continue."
 _ADDED_BY_THE_AGENT = frozenset({Kind.SYSTEM, Kind.STEERING, Kind.INJECTED})
@@ -43,6 +43,11 @@ class Incident(Struct, frozen=True, eq=False):
         return [entry for entry in self.thread.context_at(self.turn) if entry is not self.prompt]
 
     @property
+    def compactions(self) -> list[Compaction]:
+        """Those up to the incident. An unexplained one is left out, as no slice can show what it took."""
+        return [c for c in self.thread.compactions if c.turn <= self.turn and c.kind is not Loss.UNEXPLAINED]
+
+    @property
     def stated_at(self) -> int:
         """The turn at which the user last stated the rule before the incident, or else 1."""
         by_user = [
@@ -71,7 +76,7 @@ class Incident(Struct, frozen=True, eq=False):
         return warnings
 
     def compaction_at(self, turn: int) -> Compaction | None:
-        return next((c for c in reversed(self.thread.compactions) if c.turn == turn), None)
+        return next((c for c in reversed(self.compactions) if c.turn == turn), None)
 
     def _task_states_rule(self) -> bool:
         if self.prompt and self.task == self.prompt.text:

@@ -38,10 +38,15 @@ def slice_at(incident: Incident, number: int) -> Slice:
     return Slice(f"turn {number}", number, _paired([*turn.context, *turn.entries]), tokens)
 
 
+def slice_before(incident: Incident, number: int, label: str) -> Slice:
+    """The context at a turn, less the prompt that the turn answers."""
+    turn, prompt = incident.thread.turn(number), opening_prompt(incident.thread, number)
+    tokens = max(0, turn.input_tokens - (prompt.tokens if prompt else 0))
+    return Slice(label, number, _paired(entry for entry in turn.context if entry is not prompt), tokens)
+
+
 def recorded_history(incident: Incident, label: str) -> Slice:
-    task_tokens = incident.prompt.tokens if incident.prompt else 0
-    tokens = max(0, incident.thread.turn(incident.turn).input_tokens - task_tokens)
-    return Slice(label, incident.turn, _paired(incident.history), tokens)
+    return slice_before(incident, incident.turn, label)
 
 
 def full_history(incident: Incident, label: str) -> Slice:
@@ -52,7 +57,7 @@ def full_history(incident: Incident, label: str) -> Slice:
         before, context = thread.context_at(number - 1), thread.context_at(number)
         left, came = context.changes_from(before)
         compaction = incident.compaction_at(number)
-        if compaction and compaction.kind is not Loss.REWIND:
+        if compaction and compaction.kind is not Loss.REWIND and context.history is not before.history:
             # What followed the turn before, and was compacted before any turn received it.
             entries.update(dict.fromkeys(before.history[before.length :]))
             came = _not_stand_ins(came, entries, opening_prompt(thread, number))
