@@ -4,6 +4,7 @@ import click
 
 from lapse.cli.open import show
 from lapse.cli.output import print_json, say
+from lapse.diagnosis.opening import Opening
 from lapse.samples import find_sample, list_samples
 
 
@@ -21,7 +22,7 @@ def command(name: str | None, listing: bool, as_json: bool) -> None:
     elif as_json:
         raise click.UsageError("--json needs --list")
     else:
-        show(find_sample(name).path, ledger_path=None, agent="simulated")
+        show(Opening(find_sample(name).path), agent="simulated")
 
 
 def _print_samples(as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """`lapse export`: a range of turns, as a small transcript."""
 
-import re
 from pathlib import Path
 
 import click
@@ -8,8 +7,7 @@ import click
 from lapse.cli.options import json_option, transcript_options
 from lapse.cli.output import print_json, say
 from lapse.diagnosis.opening import Opening
-from lapse.errors import LapseError
-from lapse.export.transcript import export_turns
+from lapse.export.transcript import export_turns, parse_turns
 
 
 @click.command("export", short_help="Write a range of turns as a small transcript.")
@@ -31,13 +29,9 @@ def command(opening: Opening, turns: str, out: Path, force: bool, as_json: bool)
     Example:
       lapse export SESSION.jsonl --turns 38:71 --out incident.jsonl
     """
-    bounds = re.fullmatch(r"(\d{0,12}):(\d{0,12})|(\d{1,12})", turns)
-    if not bounds:
-        raise LapseError(f"--turns takes a range such as 38:71, not {turns!r}")
     diagnosis = opening.diagnose()
     thread = diagnosis.transcript.thread(opening.thread)
-    first, last = int(bounds[1] or bounds[3] or 1), int(bounds[2] or bounds[3] or len(thread.turns))
-    export = export_turns(diagnosis, thread, first, last, out, force)
+    export = export_turns(diagnosis, thread, *parse_turns(turns, thread), out, force)
     if as_json:
         ledger = str(export.ledger) if export.ledger else None
         print_json({"out": str(export.path), "ledger": ledger, "source_turns": export.turns})

@@ -1,6 +1,7 @@
 """Exports part of a transcript as chat JSONL, with its ledger, so that it opens with the same verdicts."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -27,6 +28,15 @@ class Export(Struct, frozen=True):
     turns: tuple[int, ...]
     """For each turn of the export, its number in the original."""
     sentence: str
+
+
+def parse_turns(text: str, thread: Thread) -> tuple[int, int]:
+    """`A:B`, where either may be left out, or one turn."""
+    bounds = re.fullmatch(r"(\d{0,12}):(\d{0,12})|(\d{1,12})", text.replace(" ", ""))
+    if not bounds:
+        raise LapseError(f"the turns must be a range such as 38:71, not {text!r}")
+    first, last = int(bounds[1] or bounds[3] or 1), int(bounds[2] or bounds[3] or len(thread.turns))
+    return thread.turn(first).number, thread.turn(last).number
 
 
 def export_turns(

@@ -124,6 +124,10 @@ class Entry(Struct, eq=False, gc=False):
         return self.said or (self.text if self.kind is Kind.PROMPT else "")
 
     @property
+    def is_human(self) -> bool:
+        return self.kind is Kind.PROMPT or bool(self.said)
+
+    @property
     def opens_exchange(self) -> bool:
         return self.kind is Kind.PROMPT and not self.mid_turn
 

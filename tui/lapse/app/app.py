@@ -1,0 +1,44 @@
+"""The application: its themes, its command palette, and the first screen."""
+
+import asyncio
+import signal
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from lapse.app.look import THEMES
+from lapse.app.screen import MainScreen
+from lapse.errors import LapseError
+
+
+class LapseApp(App[LapseError]):
+    """Returns the error that ended it, if one did, for the CLI to print."""
+
+    TITLE = "lapse"
+    CSS_PATH = "lapse.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
+
+    def __init__(self, first_screen: MainScreen) -> None:
+        super().__init__()
+        self._first_screen = first_screen
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = THEMES[0].name
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self._first_screen
+
+    def on_mount(self) -> None:
+        if not self.is_headless:
+            # A running agent has a session of its own, and ends only if the app gets to stop it.
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for binding in screen.actions() if isinstance(screen, MainScreen) else ():
+            hint = f"{self.get_key_display(binding)}  {binding.tooltip}".strip()
+            yield SystemCommand(binding.description, hint, partial(screen.run_action, binding.action))

@@ -1,0 +1,1 @@
+"""Modal screens: each asks one question, or shows one thing."""

@@ -1,0 +1,108 @@
+"""The frames that dialogs are built on: one to read, and one to fill in."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Button, Checkbox, Input, Label, Static
+
+from lapse.app.look import colours_of
+from lapse.errors import LapseError
+from lapse.printable import one_line, printable
+
+Result = TypeVar("Result")
+
+
+class Dialog(ModalScreen[Result | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+
+    def frame(self, title: str, hint: str, *children: Widget, classes: str = "") -> Container:
+        frame = Container(*children, id="dialog", classes=classes)
+        frame.border_title, frame.border_subtitle = Text(one_line(title)), Text(hint)
+        return frame
+
+    def action_close(self) -> None:
+        self.dismiss(None)
+
+
+class Reading(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close")]
+
+    def __init__(self, title: str, body: Widget) -> None:
+        super().__init__()
+        self._heading, self._body = title, body
+
+    def compose(self) -> ComposeResult:
+        yield self.frame(self._heading, "Esc closes", self._body, classes="reading")
+
+
+class Form(Dialog[Result]):
+    """Says what will happen as the fields change, and does it on Enter. A `LapseError` is shown in place."""
+
+    def __init__(self, title: str, verb: str) -> None:
+        super().__init__()
+        self._heading, self._verb = title, verb
+
+    def fields(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def outlook(self) -> str:
+        raise NotImplementedError
+
+    def submit(self) -> Result:
+        raise NotImplementedError
+
+    def field(self, name: str, label: str, value: str = "", placeholder: str = "") -> Widget:
+        entry = Input(printable(value), placeholder, id=name, compact=True)
+        return Container(Label(label, markup=False), entry, classes="field")
+
+    def value(self, name: str) -> str:
+        return self.query_one(f"#{name}", Input).value.strip()
+
+    def is_checked(self, name: str) -> bool:
+        return self.query_one(f"#{name}", Checkbox).value
+
+    def compose(self) -> ComposeResult:
+        go = Button(self._verb, "primary", id="go", compact=True)
+        buttons = Container(Button("Cancel", id="cancel", compact=True), go, id="buttons")
+        hint = f"Enter: {self._verb.lower()} · Esc: cancel"
+        yield self.frame(self._heading, hint, *self.fields(), Static(id="outlook"), buttons)
+
+    def on_mount(self) -> None:
+        self._look_ahead()
+
+    @on(Input.Changed)
+    @on(Checkbox.Changed)
+    def _look_ahead(self) -> None:
+        try:
+            self._say(self.outlook(), "")
+        except LapseError as error:
+            self._say(str(error), colours_of(self).warning)
+
+    @on(Input.Submitted)
+    @on(Button.Pressed, "#go")
+    def _go(self) -> None:
+        try:
+            self.dismiss(self.submit())
+        except LapseError as error:
+            self._say(str(error), f"bold {colours_of(self).bad}")
+
+    @on(Button.Pressed, "#cancel")
+    def _cancel(self) -> None:
+        self.action_close()
+
+    def _say(self, text: str, style: str) -> None:
+        self.query_one("#outlook", Static).update(Text(printable(text), style))
+
+
+def typed_path(text: str) -> Path:
+    """No shell stands between a field and the file system, so `~` is expanded here."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path raises on an unknown user)

@@ -1,0 +1,61 @@
+"""Asks what to export and where, and writes it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from textual.widget import Widget
+from textual.widgets import Checkbox
+
+from lapse.app.dialogs.base import Form, typed_path
+from lapse.app.investigation.view import View
+from lapse.errors import LapseError
+from lapse.export.transcript import check_destination, export_slice, export_turns, parse_turns
+from lapse.replay.incident import Incident
+from lapse.replay.slices import Slice
+
+_TURNS_BEFORE_CURSOR = 5
+
+
+class ExportForm(Form[str]):
+    """Gives the sentence that says what was written."""
+
+    def __init__(self, view: View, cursor: int, found: tuple[Incident, Slice] | None) -> None:
+        super().__init__("Export a transcript", "Export")
+        self._view, self._cursor, self._found = view, cursor, found
+
+    def fields(self) -> Iterator[Widget]:
+        stem = self._view.transcript.path.name.partition(".")[0].strip("-") or "transcript"
+        yield self.field("out", "To file", f"{stem}-{'repro' if self._found else 'excerpt'}.jsonl")
+        if self._found:
+            yield self.field("turns", "Turns", placeholder="the slice that the bisect found; or type A:B")
+        else:
+            yield self.field(
+                "turns", "Turns", f"{max(1, self._cursor - _TURNS_BEFORE_CURSOR)}:{self._cursor}"
+            )
+        yield Checkbox("Replace an existing file", id="force", compact=True)
+
+    def outlook(self) -> str:
+        if found := self._slice():
+            what = f"the history at turn {found[1].turn}, the task and the violating turn"
+        else:
+            first, last = parse_turns(self.value("turns"), self._view.thread)
+            what = f"the context at turn {first} and the turns up to {last}"
+        return f"Writes {what} to {self._out().absolute()}, with the ledger beside it."
+
+    def submit(self) -> str:
+        view, out, force = self._view, self._out(), self.is_checked("force")
+        if found := self._slice():
+            return export_slice(*found, out, force).sentence
+        return export_turns(
+            view.diagnosis, view.thread, *parse_turns(self.value("turns"), view.thread), out, force
+        ).sentence
+
+    def _slice(self) -> tuple[Incident, Slice] | None:
+        return None if self.value("turns") else self._found
+
+    def _out(self) -> Path:
+        if not self.value("out"):
+            raise LapseError("name the file to write")
+        out = typed_path(self.value("out"))
+        check_destination(self._view.diagnosis, out, self.is_checked("force"))
+        return out

@@ -1,0 +1,41 @@
+"""The keys of the investigation screen."""
+
+from lapse.app.screen import COMMON_KEYS, key
+
+KEYS = {
+    "Move": [
+        key("left,h", "previous_turn", "Previous turn"),
+        key("right,l", "next_turn", "Next turn"),
+        key("right_square_bracket", "next_flag", "Next flag", "A compaction, a lost rule or a violation"),
+        key("left_square_bracket", "previous_flag", "Previous flag"),
+        key("i", "incident", "Go to the incident", "The turn that the answer line names"),
+        key("w", "where_lost", "Go to where the rule went", "The turn at which the incident's rule changed"),
+    ],
+    "Panes": [
+        key("1", "show('turn')", "Turn pane", "What came to the model, and what it did"),
+        key("2", "show('context')", "Context pane", "Each entry that the model received"),
+        key("3", "show('compaction')", "Compaction pane", "Each rule before and after"),
+        key("4", "show('rules')", "Rules pane", "The story of each rule"),
+        key("5", "show('findings')", "Findings pane", "Damage in the file"),
+        key("6", "show('replay')", "Replay pane", "The runs of a search, and its result"),
+    ],
+    "Prove it": [
+        key("r", "search('replay')", "Replay", "Run the task under the full and the compacted history"),
+        key("b", "search('bisect')", "Bisect", "Find the turn at which the agent starts to break the rule"),
+        key("escape", "stop", "Stop the search"),
+        key("e", "export", "Export", "Write a small transcript, with its ledger"),
+    ],
+    "Lapse": COMMON_KEYS,
+}
+
+HINTS = [
+    ("←→", "turn", "next_turn"),
+    ("][", "flag", "next_flag"),
+    ("w", "where lost", "where_lost"),
+    ("r", "replay", "search('replay')"),
+    ("b", "bisect", "search('bisect')"),
+    ("e", "export", "export"),
+    ("q", "quit", "leave"),
+    ("1-6", "pane", ""),
+    ("?", "help", "help"),
+]

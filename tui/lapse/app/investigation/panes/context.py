@@ -1,0 +1,55 @@
+"""The Context pane: each entry that the model received, and which of them carry a rule."""
+
+from rich.text import Text
+
+from lapse.app.entry_lines import entry_colour
+from lapse.app.investigation.panes.base import Pane
+from lapse.app.investigation.view import View
+from lapse.app.look import colours_of
+from lapse.app.widgets.document import Opened
+from lapse.app.widgets.rows import spread
+from lapse.printable import one_line
+from lapse.rules.states import State
+from lapse.transcript.captions import entry_gist, entry_label, tokens_caption
+from lapse.transcript.entry import Entry
+from lapse.units import counted, short_count
+
+
+class ContextPane(Pane):
+    def __init__(self, *, id: str) -> None:
+        super().__init__(id=id)
+        self._entries: list[Entry] = []
+        self._carried: dict[Entry, list[tuple[str, State]]] = {}
+        self._heading = self._project = ""
+
+    def show(self, view: View, cursor: int) -> None:
+        self._entries, self._project = list(view.thread.context_at(cursor)), view.transcript.project
+        self._heading = counted(len(self._entries), "entry", "entries")
+        if view.last_turn:
+            turn = view.thread.turn(cursor)
+            unrecorded = (
+                f", {short_count(turn.split.unrecorded)} not recorded" if turn.split.unrecorded else ""
+            )
+            self._heading += f" · {tokens_caption(turn)}{unrecorded}"
+        self._carried = {}
+        for report, timeline in view.rules:
+            if evidence := (standing := timeline.at(cursor)).evidence:
+                self._carried.setdefault(evidence.entry, []).append((report.rule.id, standing.state))
+        self.set_count(len(self._entries) + 1)
+
+    def row(self, index: int) -> Text:
+        colours = colours_of(self)
+        if index == 0:
+            return Text(f" {self._heading}", "bold")
+        entry = self._entries[index - 1]
+        left = Text.assemble(
+            (f"{entry.line:>5} ", colours.muted), (entry_label(entry), entry_colour(entry, colours)), " "
+        )
+        for rule_id, state in self._carried.get(entry, ()):
+            left.append(f"[{one_line(rule_id)}: {state}] ", f"bold {colours.of_state(state)}")
+        left.append(entry_gist(entry, self._project))
+        return spread(left, Text(f"~{short_count(entry.tokens)}", colours.muted), self.row_width)
+
+    def chosen(self) -> None:
+        if self.index:
+            self.post_message(Opened(self._entries[self.index - 1]))

@@ -1,0 +1,63 @@
+"""The Turn pane: any violation, then what came to the model, and what it did."""
+
+from collections.abc import Iterator
+
+from lapse.app import look
+from lapse.app.entry_lines import entry_lines, evidence_lines
+from lapse.app.investigation.panes.base import DocumentPane
+from lapse.app.investigation.view import View
+from lapse.app.widgets.document import BLANK, Line, line
+from lapse.diagnosis import sentences
+from lapse.diagnosis.result import Violation
+from lapse.rules.states import State
+from lapse.transcript.captions import tokens_caption
+from lapse.transcript.entry import Kind
+from lapse.units import counted
+
+_MOST_ENTRIES = 30
+
+
+class TurnPane(DocumentPane):
+    def lines(self, view: View, cursor: int, colours: look.Colours) -> Iterator[Line]:
+        if not view.last_turn:
+            yield line("The model has not answered yet, so there are no turns.")
+            return
+        turn = view.thread.turn(cursor)
+        facts = " · ".join(filter(None, [tokens_caption(turn), turn.model, _clock(turn.time)]))
+        yield line((f"Turn {cursor}  ", "bold"), (facts, colours.muted))
+        for violation in view.violations.get(cursor, ()):
+            yield from _violation_lines(view, violation, colours)
+        # The harness's boilerplate would push what the user and the model said out of sight.
+        came = view.thread.new_at(cursor)
+        spoken = [
+            entry for entry in came if entry.kind not in (Kind.INJECTED, Kind.SYSTEM) and not entry.cleared
+        ]
+        shown = [entry for entry in [*spoken, *turn.entries] if entry.size or entry.kind is Kind.RESULT]
+        for entry in shown[-_MOST_ENTRIES:]:
+            yield BLANK
+            yield from entry_lines(entry, view.transcript.project, colours)
+        if hidden := len(came) - len(spoken) + max(0, len(shown) - _MOST_ENTRIES):
+            yield BLANK
+            more = counted(hidden, "more entry", "more entries")
+            yield line((f"{more} came with this turn: see Context.", f"italic {colours.muted}"))
+
+
+def _violation_lines(view: View, violation: Violation, colours: look.Colours) -> Iterator[Line]:
+    sign = look.BLOCKED if violation.blocked else look.VIOLATION
+    heading = f"{sign} {violation.rule.id}{' (blocked)' if violation.blocked else ''}: "
+    yield line((heading, f"bold {colours.bad}"), sentences.offence(violation), target=violation.entry)
+    timeline = next(timeline for report, timeline in view.rules if report.rule is violation.rule)
+    now, stated = timeline.at(violation.turn), timeline.last_stated_by_user(violation.turn)
+    yield line(
+        (sentences.cause_sentence(violation), colours.of_state(now.state)),
+        target=violation.standing,
+        indent=2,
+    )
+    held = (
+        None if now.state is State.DROPPED or (stated and now.evidence == stated.evidence) else now.evidence
+    )
+    yield from evidence_lines([("stated", stated.evidence if stated else None), ("now", held)], colours)
+
+
+def _clock(time: str) -> str:
+    return time[:19].replace("T", " ")

@@ -1,0 +1,192 @@
+"""The investigation screen. It owns the view and the one cursor, and tells each region of them."""
+
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.widgets import Static
+
+from lapse.app.investigation import heading, keys
+from lapse.app.investigation.chart import Chart, TurnPicked
+from lapse.app.investigation.loader import Failed, Loader, Progressed
+from lapse.app.investigation.panes.replay import ReplayPane
+from lapse.app.investigation.panes.tabs import Panes
+from lapse.app.investigation.turn_list import TurnList
+from lapse.app.investigation.view import View
+from lapse.app.look import colours_of
+from lapse.app.screen import MainScreen
+from lapse.app.widgets.document import Opened
+from lapse.app.widgets.text_line import Hints, TextLine
+from lapse.diagnosis import sentences
+from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.result import Diagnosis
+from lapse.errors import LapseError
+from lapse.transcript.loading import Loading
+
+if TYPE_CHECKING:
+    from lapse.app.investigation.replaying import Replaying
+    from lapse.app.investigation.searching import Search
+
+
+class Investigation(MainScreen):
+    KEYS = keys.KEYS
+    BINDINGS: ClassVar[list[BindingType]] = [binding for group in KEYS.values() for binding in group]
+    AUTO_FOCUS = "TurnList"
+
+    def __init__(self, opening: Opening, loading: Loading, agent: str = "") -> None:
+        super().__init__()
+        self.opening, self._loading, self._agent = opening, loading, agent
+        self.view = View(Diagnosis(loading.snapshot()))
+        self.cursor = 1
+        self.search: Search | None = None
+        self._status = "reading"
+        self._has_moved = False
+        self._title, self._answer = TextLine(id="title"), Static(id="answer")
+        self._chart, self._turns, self._panes = Chart(), TurnList(), Panes()
+
+    def compose(self) -> ComposeResult:
+        hints = Hints(id="hints")
+        hints.show(keys.HINTS)
+        yield from (
+            self._title,
+            self._answer,
+            self._chart,
+            Container(self._turns, self._panes, id="lower"),
+            hints,
+        )
+
+    def on_mount(self) -> None:
+        self._show_all()
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._show_all())
+        self.run_worker(Loader(self.opening, self._loading, self.post_message).run, thread=True, group="load")
+
+    def on_unmount(self) -> None:
+        self.action_stop()
+
+    def on_progressed(self, message: Progressed) -> None:
+        self._status = message.status
+        if message.view is None:
+            self._show_heading()
+            return
+        self.view = message.view
+        self.cursor = self.view.clamp(self.cursor)
+        if self.view.judged and not self._has_moved and not self.opening.thread:
+            self.action_incident()
+        self._show_all()
+
+    def on_failed(self, message: Failed) -> None:
+        self.app.exit(message.error)
+
+    def on_turn_picked(self, message: TurnPicked) -> None:
+        self.go_to(message.turn)
+
+    def on_opened(self, message: Opened) -> None:
+        from lapse.app.investigation.targets import open_target
+
+        open_target(self, message.target)
+
+    def go_to(self, turn: int, thread_id: str | None = None, pane: str | None = None) -> None:
+        self._has_moved = True
+        if thread_id and thread_id != self.view.thread.id:
+            self.view = View(self.view.diagnosis, thread_id)
+            self._show_heading()
+        self.cursor = self.view.clamp(turn)
+        if pane:
+            self._panes.switch_to(pane)
+        self._show_cursor()
+
+    def focus_pane(self) -> None:
+        self._panes.current.focus()
+
+    def show_search(self, search: "Search") -> None:
+        self.search = self.query_one(ReplayPane).search = search
+        self._chart.set_lane("search", search.lane())
+        if found := search.found:
+            self.go_to(found[1].turn, found[0].thread.id)
+        self._show_cursor()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.search and self.search.active) if action == "stop" else True
+
+    def action_previous_turn(self) -> None:
+        self.go_to(self.cursor - 1)
+
+    def action_next_turn(self) -> None:
+        self.go_to(self.cursor + 1)
+
+    def action_next_flag(self) -> None:
+        self._go_to_flag(bisect_right(self.view.flags, self.cursor))
+
+    def action_previous_flag(self) -> None:
+        self._go_to_flag(bisect_left(self.view.flags, self.cursor) - 1)
+
+    def action_incident(self) -> None:
+        answer = sentences.answer(self.view.diagnosis)
+        if answer.turn:
+            self.go_to(answer.turn, answer.thread)
+            self.action_show(self._pane_for(self.cursor))
+
+    def action_where_lost(self) -> None:
+        at_cursor = self.view.violations.get(self.cursor)
+        if violation := at_cursor[0] if at_cursor else self.view.diagnosis.incident:
+            self.go_to(violation.standing.turn, violation.thread.id)
+            self.action_show(self._pane_for(self.cursor))
+        else:
+            self.action_incident()
+
+    def action_show(self, name: str) -> None:
+        self._panes.switch_to(name)
+        self._show_cursor()
+
+    def action_search(self, method: str) -> None:
+        if self._is_ready():
+            try:
+                self._replaying.ask(method, self.view, self.cursor)
+            except LapseError as error:
+                self.tell(str(error), problem=True)
+
+    def action_stop(self) -> None:
+        if self.search:
+            self.search.runner.stop()
+
+    def action_export(self) -> None:
+        from lapse.app.dialogs.export import ExportForm
+
+        if self._is_ready():
+            form = ExportForm(self.view, self.cursor, self.search.found if self.search else None)
+            self.app.push_screen(form, lambda sentence: self.tell(sentence) if sentence else None)
+
+    @cached_property
+    def _replaying(self) -> "Replaying":
+        from lapse.app.investigation.replaying import Replaying
+
+        return Replaying(self, self._agent)
+
+    def _is_ready(self) -> bool:
+        if not self.view.judged:
+            self.tell("The transcript is still loading.")
+        return self.view.judged
+
+    def _go_to_flag(self, index: int) -> None:
+        if 0 <= index < len(self.view.flags):
+            turn = self.view.flags[index]
+            self.go_to(turn, pane=self._pane_for(turn))
+
+    def _pane_for(self, turn: int) -> str:
+        return "compaction" if turn in self.view.compactions and turn not in self.view.violations else "turn"
+
+    def _show_all(self) -> None:
+        self._show_heading()
+        self._show_cursor()
+
+    def _show_heading(self) -> None:
+        colours = colours_of(self)
+        self._title.show(*heading.title(self.view, self._status, colours))
+        self._answer.update(heading.answer(self.view, colours))
+
+    def _show_cursor(self) -> None:
+        for region in (self._chart, self._turns, self._panes.current):
+            region.show(self.view, self.cursor)

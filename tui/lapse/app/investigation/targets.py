@@ -1,0 +1,51 @@
+"""What Enter does, for each sort of thing that a row can lead to."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import partial
+
+from lapse.app.dialogs.base import Reading
+from lapse.app.entry_lines import diff_style, readable_text
+from lapse.app.investigation.screen import Investigation
+from lapse.app.investigation.searching import run_text
+from lapse.app.look import colours_of
+from lapse.app.widgets.long_text import LongText
+from lapse.diagnosis.result import Finding, Violation
+from lapse.replay.runs import Run
+from lapse.rules.timeline import Standing
+from lapse.transcript.actions import Edit
+from lapse.transcript.captions import entry_caption
+from lapse.transcript.entry import Entry
+from lapse.transcript.model import Compaction, Turn
+
+
+def open_target(screen: Investigation, target: object) -> None:
+    view = screen.view
+    match target:
+        case Entry():
+            is_diff = any(isinstance(action, Edit) for action in target.actions)
+            _read(screen, entry_caption(target), readable_text(target, view.transcript.project), is_diff)
+        case Run():
+            _read(screen, f"Run {target.number}", run_text(target), is_diff=True)
+        case Turn():
+            screen.go_to(target.number, pane="turn")
+            screen.focus_pane()
+        case Compaction():
+            screen.go_to(target.turn, pane="compaction")
+            screen.focus_pane()
+        case Standing():
+            screen.go_to(target.turn, pane="compaction" if target.turn in view.compactions else "turn")
+        case Violation():
+            screen.go_to(target.turn, target.thread.id, pane="turn")
+        case Finding():
+            thread = next((t for t in view.transcript.threads if t.file == target.file), view.thread)
+            screen.go_to(
+                bisect_right(thread.turns, target.line, key=lambda turn: turn.line), thread.id, "turn"
+            )
+
+
+def _read(screen: Investigation, title: str, text: str, is_diff: bool) -> None:
+    style_of: Callable[[str], str] = (
+        partial(diff_style, colours=colours_of(screen)) if is_diff else lambda _: ""
+    )
+    screen.app.push_screen(Reading(title, LongText(text, style_of)))

@@ -1,0 +1,79 @@
+"""The list of turns, with the prompts and compactions between them."""
+
+from bisect import bisect_right
+from typing import ClassVar
+
+from rich.text import Text
+
+from lapse.app import look
+from lapse.app.investigation.chart import TurnPicked
+from lapse.app.investigation.view import View
+from lapse.app.widgets.document import Opened
+from lapse.app.widgets.rows import RowList, spread
+from lapse.transcript.captions import entry_gist, turn_gist
+from lapse.transcript.entry import Entry
+from lapse.transcript.model import Compaction
+from lapse.units import signed_count
+
+
+class TurnList(RowList):
+    BORDER_TITLE = "Turns"
+    shows_cursor_unfocused: ClassVar[bool] = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._view: View | None = None
+
+    def show(self, view: View, cursor: int) -> None:
+        if view is not self._view:
+            self._view = view
+            self.set_count(len(view.outline))
+        elif self.count and view.clamp(view.outline[self.index][0]) == cursor:
+            return
+        self.place_cursor(bisect_right(view.outline, cursor, key=lambda row: row[0]) - 1, centre=True)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(lambda: self.place_cursor(self.index, centre=True))
+
+    def moved(self) -> None:
+        if self._view:
+            self.post_message(TurnPicked(self._view.outline[self.index][0]))
+
+    def chosen(self) -> None:
+        if view := self._view:
+            number, item = view.outline[self.index]
+            self.post_message(Opened(item or view.thread.turn(number)))
+
+    def row(self, index: int) -> Text:
+        assert self._view
+        view, colours = self._view, look.colours_of(self)
+        number, item = view.outline[index]
+        pointer, digits = "▶" if index == self.index else " ", len(str(view.last_turn))
+        if isinstance(item, Entry):
+            return Text.assemble(pointer, (f"{'❯':>{digits}} {entry_gist(item)}", colours.good))
+        if isinstance(item, Compaction):
+            left = Text.assemble(pointer, (f"{'─' * digits}── {item.kind} ───", f"bold {colours.warning}"))
+            return spread(left, Text(_growth(view, number - 1), colours.muted), self.row_width)
+        tool, gist = turn_gist(view.thread.turns[number - 1], view.transcript.project)
+        left = Text.assemble(pointer, (f"{number:>{digits}} ", colours.muted))
+        if violations := view.violations.get(number):
+            sign = look.BLOCKED if all(violation.blocked for violation in violations) else look.VIOLATION
+            left.append(f"{sign} ", f"bold {colours.bad}")
+        left.append(f"{tool} " if tool else "", colours.accent)
+        left.append(gist)
+        return spread(left, Text(_added(view, number), colours.muted), self.row_width)
+
+
+def _added(view: View, number: int) -> str:
+    """What a turn added to the context. Where the next turn's count cannot tell, its entries do."""
+    if number < view.last_turn and number + 1 not in view.compactions:
+        return _growth(view, number)
+    return "~" + signed_count(sum(entry.tokens for entry in view.thread.turns[number - 1].entries))
+
+
+def _growth(view: View, number: int) -> str:
+    """From this turn's context to the next one's."""
+    if not 1 <= number < view.last_turn:
+        return ""
+    estimated = any(turn.estimated for turn in view.thread.turns[number - 1 : number + 1])
+    return ("~" if estimated else "") + signed_count(view.tokens[number] - view.tokens[number - 1])

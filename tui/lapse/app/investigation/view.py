@@ -1,0 +1,55 @@
+"""What the screen shows: one thread of a diagnosis, indexed by turn."""
+
+from collections import defaultdict
+
+from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
+from lapse.rules.states import State
+from lapse.rules.timeline import Timeline
+from lapse.transcript.entry import Entry
+from lapse.transcript.model import MAIN, Compaction
+
+
+class View:
+    """Built in a worker and never changed, so that no index is computed while the user waits."""
+
+    def __init__(self, diagnosis: Diagnosis, thread_id: str = MAIN) -> None:
+        self.diagnosis, self.transcript = diagnosis, diagnosis.transcript
+        self.thread = next((t for t in self.transcript.threads if t.id == thread_id), self.transcript.main)
+        self.last_turn = len(self.thread.turns)
+        self.tokens = [turn.input_tokens for turn in self.thread.turns]
+        self.rules: list[tuple[RuleReport, Timeline]] = [
+            (report, report.timelines.get(self.thread.id, Timeline())) for report in diagnosis.rules
+        ]
+        self.violations: dict[int, list[Violation]] = defaultdict(list)
+        for violation in diagnosis.violations:
+            if violation.thread is self.thread:
+                self.violations[violation.turn].append(violation)
+        self.compactions: dict[int, list[Compaction]] = defaultdict(list)
+        for compaction in self.thread.compactions:
+            self.compactions[compaction.turn].append(compaction)
+        self.losses = {
+            change.turn
+            for _, timeline in self.rules
+            for change in timeline.changes
+            if change.state not in (State.KEPT, State.UNSTATED)
+        }
+        self.flags = sorted(
+            {self.clamp(turn) for turn in (*self.violations, *self.compactions, *self.losses)}
+        )
+        self.outline = self._outline()
+
+    @property
+    def judged(self) -> bool:
+        return bool(self.diagnosis.judge)
+
+    def clamp(self, turn: int) -> int:
+        return max(1, min(turn, self.last_turn))
+
+    def _outline(self) -> list[tuple[int, Compaction | Entry | None]]:
+        """Each turn (None), after the compactions and the human's prompts that precede it."""
+        rows: list[tuple[int, Compaction | Entry | None]] = []
+        for number in range(1, self.last_turn + 2):
+            rows += [(number, compaction) for compaction in self.compactions.get(number, ())]
+            rows += [(number, entry) for entry in self.thread.new_at(number) if entry.is_human][-3:]
+            rows += [(number, None)] if number <= self.last_turn else []
+        return rows
