@@ -61,7 +61,10 @@ def _theme(name: str, colours: Colours, background: str, surface: str) -> Theme:
     )
 
 
-THEMES = (_theme("lapse-dark", DARK, "#12161d", "#1b212b"), _theme("lapse-light", LIGHT, "#fcfcfd", "#eef1f5"))
+THEMES = (
+    _theme("lapse-dark", DARK, "#12161d", "#1b212b"),
+    _theme("lapse-light", LIGHT, "#fcfcfd", "#eef1f5"),
+)
 
 BAND_SIGNS = "░▚▒▓█"
 STATE_SIGNS = {

@@ -21,6 +21,7 @@ rules:
 SIGNS = {"broken": "✗", "lost": "!", "unclear": "?", "fine": "✓"}
 
 _QUOTED_CHARACTERS = 70
+_JUST_NOW_TOKENS = 200
 
 
 class Answer(NamedTuple):
@@ -69,6 +70,8 @@ def cause_sentence(violation: Violation) -> str:
     match violation.cause:
         case Cause.BURIED:
             return f"still in the context, but buried under {distance}"
+        case Cause.IGNORED if violation.distance < _JUST_NOW_TOKENS:
+            return "ignored, though it had just been stated"
         case Cause.IGNORED:
             return f"ignored, though it stood only {distance} back"
         case Cause.MALFORMED:

@@ -10,6 +10,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
+from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, Static
@@ -19,6 +20,17 @@ from lapse.errors import LapseError
 from lapse.printable import one_line, printable
 
 Result = TypeVar("Result")
+
+
+class Tick(Checkbox):
+    """Textual's checkbox shows its state by colour alone."""
+
+    def __init__(self, label: str, value: bool = False, *, id: str) -> None:
+        super().__init__(Text(label), value, id=id, compact=True)
+
+    def render(self) -> Content:
+        label = self.label.stylize(self.get_visual_style("toggle--label"))
+        return Content.assemble("[x] " if self.value else "[ ] ", label)
 
 
 class Dialog(ModalScreen[Result | None]):

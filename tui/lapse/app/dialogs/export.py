@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textual.widget import Widget
-from textual.widgets import Checkbox
 
-from lapse.app.dialogs.base import Form, typed_path
+from lapse.app.dialogs.base import Form, Tick, typed_path
 from lapse.app.investigation.view import View
 from lapse.errors import LapseError
 from lapse.export.transcript import check_destination, export_slice, export_turns, parse_turns
@@ -32,7 +31,7 @@ class ExportForm(Form[str]):
             yield self.field(
                 "turns", "Turns", f"{max(1, self._cursor - _TURNS_BEFORE_CURSOR)}:{self._cursor}"
             )
-        yield Checkbox("Replace an existing file", id="force", compact=True)
+        yield Tick("Replace an existing file", id="force")
 
     def outlook(self) -> str:
         if found := self._slice():

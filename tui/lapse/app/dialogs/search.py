@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 from textual.widget import Widget
-from textual.widgets import Checkbox
 
-from lapse.app.dialogs.base import Form, typed_path
+from lapse.app.dialogs.base import Form, Tick, typed_path
 from lapse.errors import LapseError
 from lapse.replay.agents import AGENT_NAMES, choose_agent
 from lapse.replay.incident import Incident
@@ -39,9 +38,7 @@ class SearchForm(Form[tuple[Runner, Choices]]):
         hint = f"{', '.join(AGENT_NAMES)}, or a command such as: my-agent --history {{history}}"
         yield self.field("agent", "Agent", self._choices.agent, hint)
         yield self.field("repo", "Project", self._choices.repo, "a folder to copy for each run; optional")
-        yield Checkbox(
-            "One run of each slice is enough", self._choices.deterministic, id="once", compact=True
-        )
+        yield Tick("One run of each slice is enough", self._choices.deterministic, id="once")
 
     def outlook(self) -> str:
         runner, _ = self.submit()

@@ -1,0 +1,59 @@
+"""Opens the app on a conversation, and reads the screen as its user would."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from lapse.app.app import LapseApp
+from lapse.app.investigation.screen import Investigation
+from lapse.diagnosis.opening import Opening
+from lapse.rules.ledger import ledger_yaml
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def rows(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def sees(self):
+        return "\n".join(self.rows)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.pilot.pause()
+
+    async def type(self, text):
+        """Replaces what the focused field holds."""
+        self.app.focused.value = text
+        await self.pilot.pause()
+
+    async def click(self, text, times=1):
+        y, row = next((y, row) for y, row in enumerate(self.rows) if text in row)
+        await self.pilot.click(offset=(row.index(text), y), times=times)
+        await self.pilot.pause()
+
+    async def waits_for(self, text):
+        for _ in range(1500):
+            if text in self.sees:
+                return
+            await asyncio.sleep(0.02)
+        raise AssertionError(f"{text!r} never appeared on\n{self.sees}")
+
+
+@asynccontextmanager
+async def running(screen, size=(140, 44)):
+    app = LapseApp(screen)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        await app.workers.wait_for_complete()
+        await pilot.pause()
+        yield User(pilot)
+
+
+def investigating(path, *rules, agent="simulated", size=(140, 44)):
+    if rules:
+        (path.parent / "lapse.yaml").write_text(ledger_yaml(rules))
+    opening = Opening(path, judge="text")
+    return running(Investigation(opening, opening.start_loading(), agent), size)

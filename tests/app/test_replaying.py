@@ -1,0 +1,59 @@
+import asyncio
+import os
+import shlex
+import sys
+
+import pytest
+
+from lapse.diagnosis.opening import Opening
+from tests.app.driving import investigating
+from tests.talk import NO_LOCK, lock_incident
+
+
+async def test_bisect_then_export_leads_from_the_incident_to_a_transcript(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
+        await user.press("b")
+        assert "This runs the simulated agent" in user.sees
+        await user.press("enter")
+        await user.waits_for("Simulated: the agent starts to break no-lock at turn 4")
+        assert "◆" in user.sees
+        await user.click("turn 4: violated", times=2)
+        await user.waits_for("+LOCK = threading.Lock()")
+        await user.press("escape", "e", "enter")
+
+    (violation,) = Opening(tmp_path / "talk-repro.jsonl").diagnose().violations
+    assert violation.cause == "weakened"
+
+
+async def test_replay_shows_both_verdicts(tmp_path):
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
+        await user.press("r", "enter")
+        await user.waits_for("Simulated:")
+
+        assert "✓" in user.sees
+        assert "+LOCK = threading.Lock()" in user.sees
+
+
+async def test_escape_stops_the_search_and_ends_the_agent(tmp_path):
+    pid_file = tmp_path / "pid"
+    program = f"import os, time; open({str(pid_file)!r}, 'w').write(str(os.getpid())); time.sleep(600)"
+    async with investigating(
+        lock_incident().save(tmp_path), NO_LOCK, agent=shlex.join([sys.executable, "-c", program])
+    ) as user:
+        await user.press("b", "enter")
+        while not (pid_file.exists() and pid_file.read_text()):
+            await asyncio.sleep(0.02)
+        await user.press("escape")
+        await user.waits_for("stopped")
+
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid_file.read_text()), 0)
+
+
+async def test_a_missing_agent_command_is_named_before_anything_runs(tmp_path):
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK, agent="no-such-agent") as user:
+        await user.press("b", "enter")
+
+        assert "Bisect no-lock at turn 5" in user.sees
+        assert user.sees.count("no-such-agent") == 2
