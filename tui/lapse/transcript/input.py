@@ -22,8 +22,10 @@ _BLOCK = 1 << 20
 class Input:
     """A plain file is read where it lies. A pipe, gzip or UTF-16 is first copied to a nameless file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, session: str = "") -> None:
         self.path = path
+        self.session = session
+        """Which session to read, of a file that holds many. Empty leaves the choice to the reader."""
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self._copy: IO[bytes] | None = None
         try:

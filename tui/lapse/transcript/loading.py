@@ -1,6 +1,7 @@
 """Opens a transcript of any format, all at once or a step at a time."""
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,13 +18,15 @@ class Loading:
     """A transcript being read: its own file first, then those of its subagents."""
 
     def __init__(self, path: Path, format_name: str | None = None) -> None:
-        if path.is_dir():
+        if os.path.isdir(path):
             raise LapseError("is a folder, not a transcript", path)
-        data = Input(path)
+        data = Input(*split_session(path))
         chosen = choose_format(data, format_name)
+        self._format_was_named = bool(format_name)
         self._built = TranscriptBuilder(path, data.name, chosen.name, chosen.agent)
         self._readers = [chosen.reader(data, self._built, self._built.main)]
         self._current = 0
+        self._input = data
 
     @property
     def progress(self) -> float:
@@ -34,6 +37,8 @@ class Loading:
         """Reads a little, and says whether there is more. After the end, it looks for what was added."""
         reader = self._readers[self._current]
         if not self._step(reader):
+            if self._current == 0:
+                self._check_that_request_was_met()
             self._readers.extend(reader.companions())
             self._current = (self._current + 1) % len(self._readers)
             return self._current != 0
@@ -48,6 +53,15 @@ class Loading:
     def snapshot(self) -> Transcript:
         return self._built.snapshot(reader.unfinished for reader in self._readers if reader.unfinished)
 
+    def _check_that_request_was_met(self) -> None:
+        built, session = self._built, self._input.session
+        is_empty = not any(thread.turns or thread.history for thread in built.threads.values())
+        if self._format_was_named and is_empty and not built.session_id:
+            cause = f"nothing in it is in the format {built.format}; without --format, Lapse detects it"
+            raise LapseError(cause, self._input.name)
+        if session and session != built.session_id:
+            raise LapseError(f"it holds no session {session!r}", self._input.name)
+
     def _step(self, reader: Reader) -> bool:
         try:
             return reader.advance()
@@ -58,6 +72,14 @@ class Loading:
                 Damage("unreadable-file", str(error.path), error.line or 1, error.cause)
             )
             return False
+
+
+def split_session(path: Path) -> tuple[Path, str]:
+    """`FILE#SESSION` names one session in a database, unless a file has that very name."""
+    file, mark, session = str(path).rpartition("#")
+    if mark and os.path.isfile(file) and not os.path.lexists(path):
+        return Path(file), session
+    return path, ""
 
 
 def load(path: Path, format_name: str | None = None) -> Transcript:

@@ -1,15 +1,20 @@
 """The opening of a file, by which formats recognise their own."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
 from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.entry import Place
+from lapse.transcript.formats.outline import Outline
 from lapse.transcript.input import Input
-from lapse.transcript.jsonl import JsonLines, Record
+from lapse.transcript.jsonl import JsonLines, Record, decode
 
 _HEAD_BYTES = 8192
+_OUTLINED_BYTES = 256 << 10
+_MOST_OUTLINED_BYTES = 16 << 20
+_BLOCK = 1 << 20
 _FIRST_RECORDS = 8
 _MOST_RECORDS = 2000
 _MOST_FAULTS = 5000
@@ -26,27 +31,81 @@ class Sample:
         self._faults = 0
         self._stream = self._read()
         self._records: list[Record] | None = None
+        self._outlined_bytes = _OUTLINED_BYTES
+
+    @cached_property
+    def document(self) -> Outline | None:
+        """The opening fields, if the file is one JSON document. A file of one record counts as that too."""
+        opening = self.head.removeprefix(b"\xef\xbb\xbf").lstrip()
+        if not opening.startswith((b"{", b"[")):
+            return None
+        stands_alone = opening.partition(b"\n")[0].strip() in (b"{", b"[")
+        if not stands_alone and self._second_line.startswith(b"{") and opening.startswith(b"{"):
+            return None
+        outline = Outline(self.input.read(0, self._outlined_bytes))
+        is_sound = outline.fault is None or outline.fault.cut_off
+        return outline if is_sound or stands_alone or not self._second_line else None
+
+    @property
+    def keys(self) -> list[str]:
+        """The first top-level keys of a document, and none for JSONL."""
+        return self.document.keys if self.document else []
+
+    def first_element(self, key: str | None) -> Record:
+        """The first object in a document's list, if it lies within the sample. Otherwise it is empty."""
+        if self.document is None:
+            return {}
+        start, end = next(self.document.spans(key), (0, 0))
+        try:
+            element = decode(self.document.content[start:end])
+        except ValueError:
+            return {}
+        return element if isinstance(element, dict) else {}
 
     @property
     def records(self) -> list[Record]:
-        """The first JSON objects that stand on lines of their own."""
+        """The first JSON objects that stand on lines of their own. A document's inner lines are not such."""
         if self._records is None:
-            self._records = [record for record, _ in islice(self._stream, _FIRST_RECORDS)]
+            # Decoding a huge line is left to `widen`, by when a document's format has had its chance.
+            waits = self.document is not None and (self._second_line or self._is_partly_outlined)
+            self._records = [] if waits else [record for record, _ in islice(self._stream, _FIRST_RECORDS)]
         return self._records
 
     def widen(self) -> bool:
-        """Adds more records, and says whether there were any."""
+        """Looks further into the file, and says whether there was more to see."""
+        if self.document and self._is_partly_outlined and self._outlined_bytes < _MOST_OUTLINED_BYTES:
+            self._outlined_bytes *= 8
+            del self.document
+            return True
+        if self.document and self._second_line:
+            return False
         more = [record for record, _ in islice(self._stream, _MOST_RECORDS - len(self.records))]
         self.records.extend(more)
         return bool(more)
 
     def why_unknown(self) -> str:
+        if self.document and self._second_line:
+            keys = one_line(", ".join(self.keys), 80)
+            return "a JSON document of no known format" + (f" (it has the keys {keys})" if keys else "")
         if self.records:
             keys = one_line(", ".join(self.records[0]), 80)
             return f"JSON of no known format (its first record has the keys {keys})"
         if b"\0" in self.head or self.head.decode("utf-8", "replace").count("\ufffd") * 10 > len(self.head):
             return "a binary file, not a transcript"
         return "not a transcript: no line holds a whole JSON object"
+
+    @property
+    def _is_partly_outlined(self) -> bool:
+        return self.input.size() > self._outlined_bytes
+
+    @cached_property
+    def _second_line(self) -> bytes:
+        """How the second line that is not blank starts. It is empty if there is none."""
+        first = len(self.head) - len(self.head.removeprefix(b"\xef\xbb\xbf").lstrip())
+        for offset in range(first, self.input.size(), _BLOCK):
+            if (end := self.input.read(offset, _BLOCK).find(b"\n")) >= 0:
+                return self.input.read(offset + end, _HEAD_BYTES).strip(b" \t\r\n\0\x1a")[:1]
+        return b""
 
     def _read(self) -> Iterator[tuple[Record, Place]]:
         lines = JsonLines(self.input, None, Record, self._count_fault)
