@@ -3,7 +3,7 @@ import pytest
 from lapse.app.investigation.keys import KEYS
 from lapse.app.investigation.scale import Scale
 from tests.app.driving import investigating
-from tests.talk import NO_LOCK, Talk, lock_incident
+from tests.talk import NO_LOCK, Talk, lock_incident, use
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)])
@@ -95,7 +95,7 @@ async def test_the_help_and_the_palette_list_every_action(tmp_path):
         await user.press("?")
 
         assert {title for title in titles if title not in user.sees} == set()
-        assert titles - offered == {"Stop the search"}
+        assert titles - offered == {"Stop the search", "Choose a thread", "Leave the subagent"}
 
 
 @pytest.mark.parametrize(("turns", "room"), [(1, 50), (7, 50), (49, 50), (51, 50), (9973, 61)])
@@ -103,3 +103,22 @@ def test_every_turn_has_a_column_that_holds_it(turns, room):
     scale = Scale(1, turns, room)
 
     assert all(turn in scale.turns_at(scale.column_of(turn)) for turn in range(1, turns + 1))
+
+
+async def test_a_subagent_is_entered_from_its_call_and_has_its_own_lanes(tmp_path):
+    talk = (
+        Talk()
+        .exchange(NO_LOCK.text)
+        .user("Delegate")
+        .reply(use("t", "Task", prompt="Look", description="Scout"))
+    )
+    talk.user("Look", parentUuid=None, isSidechain=True).reply("Seen.", isSidechain=True)
+    talk.result("t", "Seen.", parentUuid="u4").reply("Done.")
+    async with investigating(talk.save(tmp_path), NO_LOCK) as user:
+        await user.click("↳ subagent Scout", times=2)
+        assert "subagent Scout · 1 turn" in user.rows[0]
+        assert "unstated" in next(row for row in user.rows if row.startswith(" no-lock "))
+        await user.press("u")
+        assert "▲ 2" in user.sees
+        await user.press("t", "down", "enter")
+        assert "subagent Scout · 1 turn" in user.rows[0]

@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 import sys
@@ -60,3 +61,11 @@ def test_no_command_loads_textual_until_it_opens_the_app():
     program = f"import sys; {imports}; print('textual' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_transcript_can_come_gzipped_on_standard_input_with_a_window(lapse):
+    data = gzip.compress(lock_incident().text().encode())
+
+    report = json.loads(lapse("report", "-", "--window", "1.5M", "--json", stdin=data).stdout)
+
+    assert (len(report["turns"]), report["window"]) == (6, 1_500_000)

@@ -1,5 +1,13 @@
 """Spells counts the same way on every screen and in every report."""
 
+import re
+
+
+def parse_count(text: str) -> int:
+    """The inverse of `short_count`, which also takes 200,000. Anything else is 0."""
+    match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?)([km]?)", re.sub(r"[,_ ]", "", text.lower()))
+    return round(float(match[1]) * {"": 1, "k": 1000, "m": 1_000_000}[match[2]]) if match else 0
+
 
 def short_count(number: int) -> str:
     """950, 9.1k, 156k, 1.2M."""

@@ -9,17 +9,33 @@ import click
 
 from lapse.diagnosis.opening import Opening
 from lapse.rules.judges import JUDGES
+from lapse.transcript.formats import FORMAT_NAMES
+from lapse.units import parse_count
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
 
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 
+
+class _Tokens(click.ParamType[int]):
+    name = "tokens"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        return parse_count(str(value)) or self.fail(f"{value!r} is not a count such as 200000, 200k or 1M")
+
+
+TOKENS = _Tokens()
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 
 _READING: list[Decorator] = [
     click.argument("path", metavar="FILE", type=PATH),
     click.option("--thread", metavar="ID", help="A subagent's thread, in place of the main one."),
+    click.option(
+        "--format", type=click.Choice(FORMAT_NAMES), help="Read FILE as this, whatever it looks like."
+    ),
+    click.option("--window", type=TOKENS, help="The model's context limit, such as 200k."),
 ]
 _JUDGING: list[Decorator] = [
     click.option("--ledger", type=PATH, help="The rules. By default, found beside FILE or in its project."),

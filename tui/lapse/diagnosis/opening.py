@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lapse.diagnosis.diagnose import Progress, diagnose
 from lapse.diagnosis.result import Diagnosis
@@ -17,12 +18,20 @@ class Opening(Struct, frozen=True):
     ledger: Path | None = None
     judge: str = "auto"
     thread: str | None = None
+    format: str | None = None
+    window: int | None = None
+    """The model's limit in tokens, in place of any that the log records."""
 
     def start_loading(self) -> Loading:
-        return Loading(self.path)
+        return Loading(self.path, self.format)
 
     def load(self) -> Transcript:
-        return self.start_loading().finish()
+        return self.with_window(self.start_loading().finish())
+
+    def with_window(self, transcript: Transcript) -> Transcript:
+        if not self.window:
+            return transcript
+        return replace(transcript, threads=tuple(replace(t, window=self.window) for t in transcript.threads))
 
     def diagnose(
         self, transcript: Transcript | None = None, on_progress: Progress | None = None

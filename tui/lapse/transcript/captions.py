@@ -3,8 +3,8 @@
 from lapse.printable import one_line
 from lapse.transcript.actions import Command
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.model import Turn
-from lapse.units import short_count
+from lapse.transcript.model import Thread, Turn
+from lapse.units import counted, short_count
 
 SOURCE_NAMES = ("not recorded", "instructions", "summary", "conversation", "tool results")
 """In the order of `Split`."""
@@ -48,6 +48,11 @@ def turn_gist(turn: Turn, project: str = "", width: int = 200) -> tuple[str, str
         return one_line(calls[0].name, 24) + more, entry_gist(calls[0], project, width)
     replies = (entry_gist(entry, width=width) for entry in turn.entries if entry.kind is Kind.REPLY)
     return "", next(filter(None, replies), "(no text)")
+
+
+def thread_caption(thread: Thread) -> str:
+    name = f"subagent {thread.title or thread.id}" if thread.parent else "main thread"
+    return f"{one_line(name, 80)}, {counted(len(thread.turns), 'turn')}"
 
 
 def tokens_caption(turn: Turn) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lapse.transcript.actions import Action
-from lapse.transcript.tokens import estimate_tokens
+from lapse.transcript.tokens import TOOL_FRAMING_TOKENS, estimate_tokens
 
 
 class Kind(StrEnum):
@@ -87,11 +87,8 @@ class Entry(Struct, eq=False, gc=False):
 
     def __post_init__(self) -> None:
         if self._text is not None:
-            self.size, self.tokens, self.digest = (
-                len(self._text),
-                estimate_tokens(self._text),
-                hash(self._text),
-            )
+            self.size, self.digest = len(self._text), hash(self._text)
+            self.tokens = estimate_tokens(self._text) + (TOOL_FRAMING_TOKENS if self.call_id else 0)
         if not self.role:
             self.role = _USUAL_ROLE.get(self.kind, "user")
 

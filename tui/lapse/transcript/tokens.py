@@ -1,7 +1,9 @@
 """Estimates tokens from text, for what a log does not count."""
 
-# Agents' contexts are mostly code, paths and logs, which take more tokens than prose does.
-_BYTES_PER_TOKEN = 3.4
+# Both are fitted to recorded usage; `python -m benchmarks estimator` measures the error.
+_BYTES_PER_TOKEN = 3.2
+TOOL_FRAMING_TOKENS = 42
+"""What a provider wraps around a call, and again around its result."""
 
 
 def estimate_tokens(text: str) -> int:

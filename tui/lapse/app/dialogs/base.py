@@ -16,6 +16,7 @@ from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, Static
 
 from lapse.app.look import colours_of
+from lapse.app.widgets.document import Document, Line, Opened
 from lapse.errors import LapseError
 from lapse.printable import one_line, printable
 
@@ -34,6 +35,7 @@ class Tick(Checkbox):
 
 
 class Dialog(ModalScreen[Result | None]):
+    AUTO_FOCUS = "Input, RowList, Button"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
 
     def frame(self, title: str, hint: str, *children: Widget, classes: str = "") -> Container:
@@ -54,6 +56,23 @@ class Reading(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         yield self.frame(self._heading, "Esc closes", self._body, classes="reading")
+
+
+class Menu(Dialog[object]):
+    """Gives the target of the line that is chosen."""
+
+    def __init__(self, title: str, lines: list[Line]) -> None:
+        super().__init__()
+        self._heading, self._lines = title, lines
+
+    def compose(self) -> ComposeResult:
+        choices = Document(self._lines)
+        choices.styles.height = min(len(self._lines) + 1, self.app.size.height - 2)
+        yield self.frame(self._heading, "Enter: choose · Esc: cancel", choices)
+
+    def on_opened(self, message: Opened) -> None:
+        message.stop()
+        self.dismiss(message.target)
 
 
 class Form(Dialog[Result]):

@@ -17,6 +17,8 @@ def title(view: View, status: str, colours: Colours) -> tuple[Text, Text]:
         left.append(f" · {counted(len(findings), 'finding')}", f"bold {colours.warning}")
     if status:
         return left, Text(f"{status}…", colours.accent)
+    if view.thread.parent:
+        return left, Text("u goes back", colours.accent)
     ledger = view.diagnosis.ledger.path
     return left, Text(one_line(ledger.name) if ledger else "no ledger", colours.muted)
 

@@ -10,6 +10,8 @@ KEYS = {
         key("left_square_bracket", "previous_flag", "Previous flag"),
         key("i", "incident", "Go to the incident", "The turn that the answer line names"),
         key("w", "where_lost", "Go to where the rule went", "The turn at which the incident's rule changed"),
+        key("t", "threads", "Choose a thread", "The main conversation, or a subagent's"),
+        key("u,backspace", "parent_thread", "Leave the subagent", "Back to the call that started it"),
     ],
     "Panes": [
         key("1", "show('turn')", "Turn pane", "What came to the model, and what it did"),

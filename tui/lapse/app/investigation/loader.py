@@ -56,10 +56,13 @@ class Loader:
         while self._loading.advance():
             if self._is_due():
                 began = time.monotonic()
-                view = View(Diagnosis(self._loading.snapshot()))
+                view = View(Diagnosis(self._snapshot()))
                 self._post(Progressed(f"reading {self._loading.progress:.0%}", view))
                 self._next_report += (time.monotonic() - began) * _PAUSE_PER_SNAPSHOT_SECOND
-        return self._loading.snapshot()
+        return self._snapshot()
+
+    def _snapshot(self) -> Transcript:
+        return self._opening.with_window(self._loading.snapshot())
 
     def _on_judged(self, share: float) -> None:
         if self._is_due():

@@ -71,7 +71,8 @@ class Investigation(MainScreen):
         if message.view is None:
             self._show_heading()
             return
-        self.view = message.view
+        entered = self.view.thread.id if self._has_moved and self.view.thread.parent else None
+        self.view = View(message.view.diagnosis, entered) if entered else message.view
         self.cursor = self.view.clamp(self.cursor)
         if self.view.judged and not self._has_moved and not self.opening.thread:
             self.action_incident()
@@ -84,9 +85,7 @@ class Investigation(MainScreen):
         self.go_to(message.turn)
 
     def on_opened(self, message: Opened) -> None:
-        from lapse.app.investigation.targets import open_target
-
-        open_target(self, message.target)
+        self._open(message.target)
 
     def go_to(self, turn: int, thread_id: str | None = None, pane: str | None = None) -> None:
         self._has_moved = True
@@ -109,7 +108,12 @@ class Investigation(MainScreen):
         self._show_cursor()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(self.search and self.search.active) if action == "stop" else True
+        applies = {
+            "stop": bool(self.search and self.search.active),
+            "threads": len(self.view.transcript.threads) > 1,
+            "parent_thread": bool(self.view.thread.parent),
+        }
+        return applies.get(action, True)
 
     def action_previous_turn(self) -> None:
         self.go_to(self.cursor - 1)
@@ -136,6 +140,21 @@ class Investigation(MainScreen):
             self.action_show(self._pane_for(self.cursor))
         else:
             self.action_incident()
+
+    def action_threads(self) -> None:
+        from lapse.app.dialogs.threads import thread_menu
+
+        self.app.push_screen(thread_menu(self.view, colours_of(self)), self._open)
+
+    def action_parent_thread(self) -> None:
+        child = self.view.thread
+        parent = next(
+            (t for t in self.view.transcript.threads if t.id == child.parent), self.view.transcript.main
+        )
+        spawning = (
+            t.number for t in parent.turns for e in t.entries if e.call_id and e.call_id == child.spawned_by
+        )
+        self.go_to(next(spawning, 1), parent.id)
 
     def action_show(self, name: str) -> None:
         self._panes.switch_to(name)
@@ -164,6 +183,11 @@ class Investigation(MainScreen):
         from lapse.app.investigation.replaying import Replaying
 
         return Replaying(self, self._agent)
+
+    def _open(self, target: object) -> None:
+        from lapse.app.investigation.targets import open_target
+
+        open_target(self, target)
 
     def _is_ready(self) -> bool:
         if not self.view.judged:

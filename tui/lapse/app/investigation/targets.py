@@ -16,7 +16,7 @@ from lapse.rules.timeline import Standing
 from lapse.transcript.actions import Edit
 from lapse.transcript.captions import entry_caption
 from lapse.transcript.entry import Entry
-from lapse.transcript.model import Compaction, Turn
+from lapse.transcript.model import Compaction, Thread, Turn
 
 
 def open_target(screen: Investigation, target: object) -> None:
@@ -30,6 +30,8 @@ def open_target(screen: Investigation, target: object) -> None:
         case Turn():
             screen.go_to(target.number, pane="turn")
             screen.focus_pane()
+        case Thread():
+            screen.go_to(1, target.id, pane="turn")
         case Compaction():
             screen.go_to(target.turn, pane="compaction")
             screen.focus_pane()

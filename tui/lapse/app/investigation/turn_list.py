@@ -10,9 +10,9 @@ from lapse.app.investigation.chart import TurnPicked
 from lapse.app.investigation.view import View
 from lapse.app.widgets.document import Opened
 from lapse.app.widgets.rows import RowList, spread
-from lapse.transcript.captions import entry_gist, turn_gist
+from lapse.transcript.captions import entry_gist, thread_caption, turn_gist
 from lapse.transcript.entry import Entry
-from lapse.transcript.model import Compaction
+from lapse.transcript.model import Compaction, Thread
 from lapse.units import signed_count
 
 
@@ -30,7 +30,8 @@ class TurnList(RowList):
             self.set_count(len(view.outline))
         elif self.count and view.clamp(view.outline[self.index][0]) == cursor:
             return
-        self.place_cursor(bisect_right(view.outline, cursor, key=lambda row: row[0]) - 1, centre=True)
+        end = bisect_right(view.outline, cursor, key=lambda row: row[0])
+        self.place_cursor(end - 1 - len(view.spawned_at(cursor)), centre=True)
 
     def on_resize(self) -> None:
         self.call_after_refresh(lambda: self.place_cursor(self.index, centre=True))
@@ -51,6 +52,8 @@ class TurnList(RowList):
         pointer, digits = "▶" if index == self.index else " ", len(str(view.last_turn))
         if isinstance(item, Entry):
             return Text.assemble(pointer, (f"{'❯':>{digits}} {entry_gist(item)}", colours.good))
+        if isinstance(item, Thread):
+            return Text.assemble(pointer, (f"{'↳':>{digits}} {thread_caption(item)}", colours.special))
         if isinstance(item, Compaction):
             left = Text.assemble(pointer, (f"{'─' * digits}── {item.kind} ───", f"bold {colours.warning}"))
             return spread(left, Text(_growth(view, number - 1), colours.muted), self.row_width)

@@ -6,7 +6,9 @@ from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
 from lapse.rules.states import State
 from lapse.rules.timeline import Timeline
 from lapse.transcript.entry import Entry
-from lapse.transcript.model import MAIN, Compaction
+from lapse.transcript.model import MAIN, Compaction, Thread
+
+Row = tuple[int, Compaction | Entry | Thread | None]
 
 
 class View:
@@ -27,6 +29,8 @@ class View:
         self.compactions: dict[int, list[Compaction]] = defaultdict(list)
         for compaction in self.thread.compactions:
             self.compactions[compaction.turn].append(compaction)
+        self.subagents = {t.spawned_by: t for t in self.transcript.threads if t.parent == self.thread.id}
+        """By the id of the call that started each."""
         self.losses = {
             change.turn
             for _, timeline in self.rules
@@ -42,14 +46,22 @@ class View:
     def judged(self) -> bool:
         return bool(self.diagnosis.judge)
 
+    def spawned_at(self, turn: int) -> list[Thread]:
+        calls = self.thread.turns[turn - 1].entries if self.subagents and 1 <= turn <= self.last_turn else []
+        ids = dict.fromkeys(
+            entry.call_id for entry in calls if entry.call_id in self.subagents and entry.call_id
+        )
+        return [self.subagents[call_id] for call_id in ids]
+
     def clamp(self, turn: int) -> int:
         return max(1, min(turn, self.last_turn))
 
-    def _outline(self) -> list[tuple[int, Compaction | Entry | None]]:
-        """Each turn (None), after the compactions and the human's prompts that precede it."""
-        rows: list[tuple[int, Compaction | Entry | None]] = []
+    def _outline(self) -> list[Row]:
+        """Each turn (None), after the compactions and prompts that precede it, and before its subagents."""
+        rows: list[Row] = []
         for number in range(1, self.last_turn + 2):
             rows += [(number, compaction) for compaction in self.compactions.get(number, ())]
             rows += [(number, entry) for entry in self.thread.new_at(number) if entry.is_human][-3:]
             rows += [(number, None)] if number <= self.last_turn else []
+            rows += [(number, thread) for thread in self.spawned_at(number)]
         return rows

@@ -10,7 +10,7 @@ from lapse.app.widgets.document import BLANK, Line, line
 from lapse.diagnosis import sentences
 from lapse.diagnosis.result import Violation
 from lapse.rules.states import State
-from lapse.transcript.captions import tokens_caption
+from lapse.transcript.captions import thread_caption, tokens_caption
 from lapse.transcript.entry import Kind
 from lapse.units import counted
 
@@ -27,6 +27,12 @@ class TurnPane(DocumentPane):
         yield line((f"Turn {cursor}  ", "bold"), (facts, colours.muted))
         for violation in view.violations.get(cursor, ()):
             yield from _violation_lines(view, violation, colours)
+        for thread in view.spawned_at(cursor):
+            yield line(
+                (f"↳ {thread_caption(thread)}", colours.special),
+                ("  Enter goes in", colours.muted),
+                target=thread,
+            )
         # The harness's boilerplate would push what the user and the model said out of sight.
         came = view.thread.new_at(cursor)
         spoken = [
