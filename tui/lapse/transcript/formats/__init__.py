@@ -8,7 +8,14 @@ from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
 
 # In the order of trying, the loosest last. A module is imported only when its turn comes.
-_MODULES = {"claude-code": "claude", "codex": "codex", "chat": "chat"}
+_MODULES = {
+    "claude-code": "claude",
+    "codex": "codex",
+    "opencode": "opencode",
+    "atif": "atif",
+    "requests": "requests",
+    "chat": "chat",
+}
 FORMAT_NAMES = tuple(_MODULES)
 
 

@@ -1,0 +1,227 @@
+"""Follows one thread through its requests, each of which repeats most of the one before."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from itertools import takewhile
+
+from lapse.transcript.builder import ThreadBuilder
+from lapse.transcript.context import Context
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
+from lapse.transcript.formats.requests.losses import SUBSTANCE, Change, is_summary
+from lapse.transcript.formats.requests.messages import PieceSource, entries_in
+from lapse.transcript.formats.requests.request import Request
+from lapse.transcript.jsonl import Record
+from lapse.transcript.model import Loss
+
+Identity = tuple[str, bool, int, str]
+
+# Cache marks move along the last few messages.
+_RESTLESS_MESSAGES = 4
+
+
+def identity(entry: Entry) -> Identity:
+    """Equal for an entry and its copy in a later request, however the message around it is laid out."""
+    return entry.role, entry.kind is Kind.REASONING, entry.digest, entry.call_id
+
+
+class Conversation:
+    def __init__(self, thread: ThreadBuilder, source: PieceSource) -> None:
+        self.thread, self._source = thread, source
+        self.last = Request({})
+        self.summariser_wrote: str | None = None
+        """Set from a summariser's request until the next turn. Empty if the log lacks its answer."""
+        self._held: list[list[Entry]] = []
+        """The entries of each message of the last request."""
+        self._answer: list[Entry] = []
+        """What is known of the last turn's answer, which no request has sent back yet."""
+
+    def messages_continued_by(self, request: Request) -> int:
+        """How many messages a request repeats, if that is all of the last one, or nearly. Otherwise 0."""
+        shared, sent = _shared_start(self.last.messages, request.messages), len(self.last.messages)
+        nearly = shared >= sent - _RESTLESS_MESSAGES and any(
+            entry.kind in FROM_MODEL for entries in self._held[:shared] for entry in entries
+        )
+        return shared if shared == sent or nearly else 0
+
+    def overlap(self, identities: set[Identity]) -> int:
+        return sum(entry.kind in SUBSTANCE and identity(entry) in identities for entry in self.thread.history)
+
+    def take_turn(self, request: Request, place: Place) -> None:
+        thread, held = self.thread, self._align(request, place)
+        entries = [entry for message in held for entry in message]
+        echo = self._echo(entries)
+        stand_ins = self._adopt(echo)
+        if stand_ins:
+            held = [[stand_ins.get(entry, entry) for entry in message] for message in held]
+            entries = [stand_ins.get(entry, entry) for entry in entries]
+        loss = self._loss(entries, self._set_preamble(request, place))
+        if loss:
+            thread.mark_compaction(loss, place.line)
+        elif thread.turns and not (echo or self._answer or self.last.surely_answered):
+            thread.retract_turn()  # Nothing came of the last request, and this one tries again.
+        self._receive(entries)
+        self._held = held
+        self._mark_turn(request, place)
+
+    def continue_from(self, earlier: Context, request: Request, place: Place) -> None:
+        """Takes a turn whose request holds only what is new, since the provider stores the rest."""
+        self._set_preamble(request, place)
+        self.thread.go_back(earlier)
+        if self.thread.lost_entries():
+            self.thread.mark_compaction(Loss.REWIND, place.line)
+        for index in range(len(request.messages)):
+            for entry in self._message(request, index, place):
+                self.thread.append(entry)
+        self._mark_turn(request, place)
+        self.last.messages, self._held = [], []
+
+    def overhear(self, request: Request, place: Place) -> None:
+        """A request that is no turn can still be the only record of the last turn's answer."""
+        if not self._answer and self.messages_continued_by(request):
+            self._note_answer(self._echo([e for message in self._align(request, place) for e in message]))
+
+    def _align(self, request: Request, place: Place) -> list[list[Entry]]:
+        """The entries of each message. Only a message that is new or changed is read."""
+        old, new = self.last.messages, request.messages
+        expected = _shared_start(old, new)
+        held = self._held[:expected]
+        used = {entry for message in held for entry in message} if expected < len(old) or not old else set()
+        origin = {entry: n for n in range(expected, len(old)) for entry in self._held[n]}
+        twins: defaultdict[Identity, deque[Entry]] = defaultdict(deque)
+        for entry in [*origin, *self._answer] if old else self.thread.history:
+            twins[identity(entry)].append(entry)
+
+        def original(entry: Entry) -> Entry:
+            candidates = twins[identity(entry)]
+            while candidates and candidates[0] in used:
+                candidates.popleft()
+            return candidates.popleft() if candidates else entry
+
+        for index in range(expected, len(new)):
+            if expected < len(old) and old[expected] == new[index] and used.isdisjoint(self._held[expected]):
+                entries = self._held[expected]
+            else:
+                entries = [original(entry) for entry in self._message(request, index, place)]
+                # After a cut, the messages that follow a known one are likely to be known too.
+                expected = next((origin[entry] for entry in entries if entry in origin), expected)
+            used.update(entries)
+            held.append(entries)
+            expected += 1
+        return held
+
+    def _message(self, request: Request, index: int, place: Place) -> list[Entry]:
+        return self._source.take_piece(request, len(request.preamble) + index, place)
+
+    def _echo(self, entries: list[Entry]) -> list[Entry]:
+        """The last turn's answer as these entries send it back: what the model wrote right after its input."""
+        if not self.thread.turns:
+            return []
+        context = self.thread.turns[-1].context
+        sent = context.history[: context.length]
+        received, last = set(sent), next((e for e in reversed(sent) if e.kind in SUBSTANCE), None)
+        start = next(
+            (
+                n + 1
+                for n in reversed(range(len(entries)))
+                if entries[n] in received and entries[n].kind in SUBSTANCE
+            ),
+            0,
+        )
+        rest = entries[start:]
+        if not start or entries[start - 1] is not last:
+            # Its input changed or left, so only the newest answer can be it, and a summary's is not.
+            return self._echo_after_change(rest)
+        first = next((n for n, entry in enumerate(rest) if entry.kind in SUBSTANCE | FROM_MODEL), len(rest))
+        return _opening_answer(rest[first:])
+
+    def _echo_after_change(self, entries: list[Entry]) -> list[Entry]:
+        end = next((n + 1 for n in reversed(range(len(entries))) if entries[n].kind in FROM_MODEL), 0)
+        echo = _opening_answer(reversed(entries[:end]))[::-1]
+        if self._answer:
+            return echo if {e.digest for e in echo} & {e.digest for e in self._answer} else []
+        only_talk = not any(entry.kind is Kind.CALL for entry in echo)
+        return (
+            [] if only_talk and (self.summariser_wrote is not None or any(map(is_summary, entries))) else echo
+        )
+
+    def _adopt(self, echo: list[Entry]) -> dict[Entry, Entry]:
+        """Gives the last turn its answer. Returns the copies for which the logged answer can stand."""
+        if not self._answer:
+            self._note_answer(echo)
+            return {}
+        turn, stand_ins = self.thread.turns[-1], {}
+        waiting = [entry for entry in self._answer if entry not in echo]
+        for copy in (entry for entry in echo if not entry.turn):
+            logged = next((e for e in waiting if (e.kind, e.name) == (copy.kind, copy.name)), None)
+            if logged is None:
+                self.thread.append(copy, turn)
+                continue
+            waiting.remove(logged)
+            if logged.digest == copy.digest:
+                logged.call_id, stand_ins[copy] = copy.call_id, logged
+                self.thread.link(logged)
+            else:  # The agent wrote it out in its own way, and that is what the model now reads.
+                turn.entries[turn.entries.index(logged)], copy.turn = copy, turn.number
+                self.thread.rewrite({logged: copy})
+                self.thread.link(copy)
+        return stand_ins
+
+    def _note_answer(self, answer: list[Entry]) -> None:
+        self._answer = answer
+        for entry in answer:
+            self.thread.append(entry, self.thread.turns[-1])
+
+    def _set_preamble(self, request: Request, place: Place) -> list[Entry]:
+        """Returns the entries that are new in it."""
+        if request.preamble == self.last.preamble:
+            return []
+        before = self.thread.context.preamble
+        self.thread.set_preamble(
+            entry
+            for n in range(len(request.preamble))
+            for entry in self._source.take_piece(request, n, place)
+        )
+        return [entry for entry in self.thread.context.preamble if entry not in before]
+
+    def _loss(self, entries: list[Entry], fresh_preamble: list[Entry]) -> Loss | None:
+        history = self.thread.history
+        if entries[: len(history)] == history:
+            return None
+        return Change(history, entries).settle(self.summariser_wrote, fresh_preamble)
+
+    def _receive(self, entries: list[Entry]) -> None:
+        thread = self.thread
+        grows = entries[: len(thread.history)] == thread.history
+        known = set() if grows else set(thread.history)
+        fresh = entries[len(thread.history) :] if grows else [e for e in entries if e not in known]
+        if not grows:
+            thread.replace(entries)
+        answer = thread.turns[-1].entries if thread.turns else []
+        unanswered = [entry for entry in answer if entry.kind is Kind.CALL and not entry.result]
+        for entry in fresh:
+            # Gemini's calls need no ids. Results of the same tool then come in the order of the calls.
+            if entry.kind is Kind.RESULT and not entry.cleared:
+                call = next((c for c in unanswered if c.call_id == entry.call_id and not c.result), None)
+                if call:
+                    thread.link(call)
+            (thread.append if grows else thread.link)(entry)
+
+    def _mark_turn(self, request: Request, place: Place) -> None:
+        self.thread.mark_turn(place, request.time, request.model, request.tokens).stop = request.stop
+        answers = range(len(request.messages), len(request.messages) + len(request.answer))
+        self._note_answer([entry for index in answers for entry in self._message(request, index, place)])
+        self.last, self.summariser_wrote = request, None
+
+
+def entries_sent(request: Request) -> list[Entry]:
+    """Without locators: for a look at a request before its thread is known."""
+    return [entry for message in request.messages for entry in entries_in(message)]
+
+
+def _opening_answer(entries: Iterable[Entry]) -> list[Entry]:
+    return list(takewhile(lambda entry: entry.kind in FROM_MODEL, entries))
+
+
+def _shared_start(old: list[Record], new: list[Record]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((n for n, (before, now) in pairs if before != now), min(len(old), len(new)))

@@ -1,0 +1,79 @@
+"""The entries in one message of a request, and the source through which they load again."""
+
+import re
+
+from lapse.transcript.entry import Entry, Kind, Place
+from lapse.transcript.formats import anthropic, fields, responses
+from lapse.transcript.formats.base import JsonSource
+from lapse.transcript.formats.chat import messages as chat
+from lapse.transcript.formats.claude.rows import user_text_entry
+from lapse.transcript.formats.gemini_parts import entries_in_parts
+from lapse.transcript.formats.requests.request import Request
+from lapse.transcript.input import Input
+from lapse.transcript.jsonl import Record
+
+# The headings under which agents quote a steering file. A mere mention of one is not its text.
+_STEERING_HEADING = re.compile(
+    r'^(?:Contents of |--- Context from: |Instructions from: |<project_instructions path="|#+ )'
+    r"((?:[^\n\"]{0,300}[/\\])?(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)\b",
+    re.MULTILINE,
+)
+_HARNESS_TEXT = re.compile(r"\s*<(session_context)>|What did we do so far\?$")
+
+
+class Piece(Place, frozen=True, gc=False):
+    """One message on a request's line."""
+
+    index: int = 0
+
+
+class PieceSource(JsonSource):
+    """Its records are single messages, so loading one text builds no entries for the rest of the request."""
+
+    def __init__(self, data: Input) -> None:
+        super().__init__(data, entries_in)
+        self._line: tuple[int, list[Record]] = (-1, [])
+
+    def record(self, place: Place) -> Record | None:
+        key, pieces = self._line
+        if key != place.key:
+            pieces = Request(fields.mapping(super().record(place))).pieces
+            self._line = (place.key, pieces)
+        return pieces[place.index] if isinstance(place, Piece) and place.index < len(pieces) else None
+
+    def take_piece(self, request: Request, index: int, line: Place) -> list[Entry]:
+        return self.take(request.pieces[index], Piece(self, line.line, line.key, line.length, index))
+
+
+def entries_in(message: Record) -> list[Entry]:
+    role = chat.role_of(message)
+    if "parts" in message:
+        return entries_in_parts(message["parts"], fields.text(message.get("role")), _user_text)
+    if not role or message.get("type") not in (None, "message"):
+        return responses.entries_in_item(message)
+    if role == "system":
+        return _split_steering(fields.content_text(message.get("content")))
+    if role == "user":
+        return anthropic.entries_in_content(message.get("content"), _user_text)
+    return responses.entries_in_item(message) if role == "developer" else chat.entries_in(message)
+
+
+def _user_text(text: str) -> Entry:
+    """Any agent may have written this log, so each one's marks are looked for."""
+    entry = user_text_entry(text)
+    if entry.kind is Kind.PROMPT and not entry.said:
+        (entry,) = responses.entries_in_item({"role": "user", "content": text})
+    if entry.kind is Kind.PROMPT and (harness := _HARNESS_TEXT.match(text)):
+        entry = Entry(Kind.INJECTED, text, name=harness[1] or "note")
+    if entry.kind is Kind.INJECTED and (paths := _STEERING_HEADING.findall(text)):
+        entry.kind, entry.name = Kind.STEERING, "\n".join(paths)
+    return entry
+
+
+def _split_steering(prompt: str) -> list[Entry]:
+    """Agents put steering files last in a system prompt, and few mark where they end."""
+    heading = _STEERING_HEADING.search(prompt)
+    own, quoted = (prompt[: heading.start()], prompt[heading.start() :]) if heading else (prompt, "")
+    paths = "\n".join(_STEERING_HEADING.findall(quoted))
+    entries = [Entry(Kind.SYSTEM, own), Entry(Kind.STEERING, quoted, role="system", name=paths)]
+    return [entry for entry in entries if entry.size]

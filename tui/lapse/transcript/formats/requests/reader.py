@@ -1,0 +1,162 @@
+"""Sends each request of a log to the thread that it continues, or sets it aside as no turn."""
+
+import re
+from itertools import islice
+
+from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
+from lapse.transcript.context import Context
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
+from lapse.transcript.formats import fields, tools
+from lapse.transcript.formats.base import LineReader
+from lapse.transcript.formats.requests.conversation import Conversation, entries_sent, identity
+from lapse.transcript.formats.requests.losses import is_summary
+from lapse.transcript.formats.requests.messages import PieceSource, entries_in
+from lapse.transcript.formats.requests.purpose import Purpose, declared_purpose, errand
+from lapse.transcript.formats.requests.request import Request
+from lapse.transcript.formats.sample import Sample
+from lapse.transcript.input import Input
+from lapse.transcript.jsonl import Record, encode
+
+_MOST_OPEN_THREADS = 200
+_DELEGATING_TOOL = re.compile(r'spawn_agent|"name":"(?:\w*agent|task|delegate\w*)"', re.IGNORECASE)
+_PROJECT = re.compile(r"(?:<cwd>|[wW]orking directory: |Workspace Directories:\W+- )((?:/|\w:\\)[^\n<]*)")
+_MISSING_HISTORY = "(earlier history, which the provider stores and this log lacks)"
+
+
+class RequestReader(LineReader):
+    entries_in = staticmethod(entries_in)
+
+    def __init__(self, data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> None:
+        super().__init__(data, transcript, thread)
+        self._pieces = PieceSource(data)
+        self._main = Conversation(thread, self._pieces)
+        self._conversations = {thread.id: self._main}
+        """The one that took the latest turn stands last."""
+        self._stored: dict[str, tuple[Conversation, Context]] = {}
+        # A title can be asked for before the first turn, and shows what it is only by having no tools.
+        self._agent_has_tools = any(Request(record).tools for record in Sample(data).records)
+
+    def read(self, record: Record, place: Place) -> None:
+        request = Request(record)
+        if not (request.messages or request.continues):
+            self.transcript.unknown_records += 1
+            return
+        self._agent_has_tools |= bool(request.tools)
+        purpose = declared_purpose(request) or self._inferred_purpose(request)
+        if purpose is Purpose.TURN and not request.failed:
+            self._take_turn(request, place)
+        elif purpose is not Purpose.SIDE:
+            conversation = self._continued_by(request) or self._candidates(request)[0]
+            conversation.overhear(request, place)
+            if purpose is Purpose.SUMMARISE and not request.failed:
+                written = (entry for message in request.answer for entry in entries_in(message))
+                conversation.summariser_wrote = "".join(e.text for e in written if e.kind is Kind.REPLY)
+
+    def _inferred_purpose(self, request: Request) -> Purpose:
+        if request.tools or request.continues:
+            return Purpose.TURN
+        continued = self._continued_by(request)
+        if continued and continued.last.system == request.system:
+            return Purpose.TURN
+        if self._agent_has_tools:
+            return errand(request) or Purpose.SIDE
+        is_familiar = not self.thread.turns or self._main.last.system == request.system
+        return Purpose.TURN if is_familiar else errand(request) or Purpose.TURN
+
+    def _take_turn(self, request: Request, place: Place) -> None:
+        if request.continues:
+            conversation, earlier = self._stored_context(request, place)
+            conversation.continue_from(earlier, request, place)
+        else:
+            conversation = self._conversation_of(request)
+            conversation.take_turn(request, place)
+        thread = conversation.thread
+        self._conversations[thread.id] = self._conversations.pop(thread.id)
+        if request.response_id:
+            self._stored[request.response_id] = (conversation, thread.context)
+        if len(thread.turns) == 1:
+            self._introduce(thread)
+
+    def _stored_context(self, request: Request, place: Place) -> tuple[Conversation, Context]:
+        """A log without responses names no ids, so an id first seen is that of the latest turn."""
+        if request.continues not in self._stored:
+            conversation = self._candidates(request)[0]
+            if not conversation.thread.turns or conversation.last.response_id:
+                self.report("missing-history", place.line, f"response {request.continues} is not in this log")
+                earlier = Context([Entry(Kind.INJECTED, _MISSING_HISTORY, opaque=True, place=place)], 1)
+                conversation = self._new_conversation() if conversation.thread.turns else conversation
+            else:
+                earlier = conversation.thread.context
+            self._stored[request.continues] = (conversation, earlier)
+        return self._stored[request.continues]
+
+    def _candidates(self, request: Request) -> list[Conversation]:
+        """The threads that the labels allow, latest first. The main one, if they allow none."""
+        if request.thread in self._conversations:
+            return [self._conversations[request.thread]]
+        if request.label == "main":
+            return [self._main]
+        latest = islice(reversed(self._conversations.values()), _MOST_OPEN_THREADS)
+        allowed = [c for c in latest if c is not self._main or request.label != "subagent"]
+        return allowed or [self._main]
+
+    def _continued_by(self, request: Request) -> Conversation | None:
+        shared = {c: c.messages_continued_by(request) for c in self._candidates(request)}
+        best = max(shared, key=shared.__getitem__)
+        return best if shared[best] else None
+
+    def _conversation_of(self, request: Request) -> Conversation:
+        if request.thread:
+            return self._conversations.get(request.thread) or self._new_conversation(request.thread)
+        candidates, is_subagent = self._candidates(request), request.label == "subagent"
+        if is_subagent and candidates == [self._main]:
+            return self._new_conversation()
+        if request.label == "main" or not (is_subagent or self.thread.turns):
+            return self._main
+        return self._continued_by(request) or _akin(request, candidates) or self._new_conversation()
+
+    def _new_conversation(self, name: str = "") -> Conversation:
+        thread = self.transcript.add_thread(name or f"agent-{len(self._conversations)}", self.input.name)
+        conversation = self._conversations[thread.id] = Conversation(thread, self._pieces)
+        return conversation
+
+    def _introduce(self, thread: ThreadBuilder) -> None:
+        if thread is self.thread:
+            found = (
+                _PROJECT.search(e.text)
+                for e in thread.context
+                if e.kind in (Kind.SYSTEM, Kind.STEERING, Kind.INJECTED)
+            )
+            self.transcript.project = next((match[1].strip() for match in found if match), "")
+        else:
+            self._find_spawning_call(thread)
+
+    def _find_spawning_call(self, thread: ThreadBuilder) -> None:
+        """The call that started a subagent has its task as an argument, and has no result yet, or only just."""
+        tasks = {entry.text for entry in thread.history if entry.kind is Kind.PROMPT}
+        taken = {other.spawned_by for other in self.transcript.threads.values()}
+        for parent in self._candidates(Request({})):
+            for call in (e for turn in parent.thread.turns[-2:] for e in turn.entries if e.kind is Kind.CALL):
+                arguments = tools.arguments_of(call.text)
+                if parent.thread is not thread and tasks.intersection(fields.texts(list(arguments.values()))):
+                    if not call.call_id or call.call_id not in taken:
+                        thread.parent, thread.spawned_by = parent.thread.id, call.call_id
+                        thread.title = fields.text(arguments.get("description"))
+                        return
+
+
+def _akin(request: Request, candidates: list[Conversation]) -> Conversation | None:
+    """The thread of a request that repeats no other's messages as they were. None if it starts one."""
+    entries = entries_sent(request)
+    identities = set(map(identity, entries))
+    overlaps = {c: c.overlap(identities) for c in candidates}
+    alike = [c for c in candidates if c.last.preamble == request.preamble]
+    best = max(candidates, key=lambda c: (overlaps[c], c in alike))
+    if overlaps[best]:
+        return best
+    summarised = [c for c in candidates if c.summariser_wrote is not None]
+    if any(entry.kind in FROM_MODEL or is_summary(entry) for entry in entries):
+        return next(iter(summarised + alike + [c for c in candidates if c.last.tools == request.tools]), None)
+    # A lone prompt starts a subagent. An agent that cannot start any has lost its history instead.
+    delegates = request.label == "subagent" or _DELEGATING_TOOL.search(encode(request.tools))
+    return next((c for c in alike if c in summarised or not delegates), None)
