@@ -17,6 +17,7 @@ async def _draw() -> str:
     opening = Opening(find_sample(None).path, judge="text")
     app = LapseApp(Investigation(opening, opening.start_loading(), "simulated"))
     async with app.run_test(size=(124, 34)) as pilot:
+        await pilot.pause()
         await app.workers.wait_for_complete()
         await pilot.pause()
         await pilot.press("w")

@@ -47,6 +47,7 @@ class User:
 async def running(screen, size=(140, 44)):
     app = LapseApp(screen)
     async with app.run_test(size=size, notifications=True) as pilot:
+        await pilot.pause()
         await app.workers.wait_for_complete()
         await pilot.pause()
         yield User(pilot)

@@ -1,5 +1,6 @@
 """The `lapse` command. Each subcommand is a module of this package, imported only when it is used."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +29,8 @@ class _Lapse(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports and transcripts make many lasting objects, which frequent collections would only rescan.
+        gc.set_threshold(200_000)
         try:
             return super().invoke(ctx)
         except LapseError as error:

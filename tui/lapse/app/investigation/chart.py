@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from operator import itemgetter
 
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.geometry import Size
@@ -37,7 +41,9 @@ class Chart(Widget):
         self._view: View | None = None
         self._cursor = 1
         self._extra_lanes: dict[str, Lane] = {}
-        self._drawn: tuple[object, list[list[Cell]]] = (None, [])
+        self._scale, self._margin = Scale(1, 0, 0), 0
+        self._rows: list[list[Segment]] = []
+        self._drawn_for: tuple[Size, look.Colours] | None = None
         self._lanes: list[Lane] = []
 
     def show(self, view: View, cursor: int) -> None:
@@ -59,7 +65,7 @@ class Chart(Widget):
         self._arrange()
 
     def on_mouse_down(self, event: events.MouseEvent) -> None:
-        scale, column = self._scale(), event.x - self._label_width()
+        scale, column = self._scale, event.x - self._margin
         if 0 <= column < scale.width:
             turns = scale.turns_at(column)
             flags = self._view.flags if self._view else []
@@ -76,67 +82,61 @@ class Chart(Widget):
         self.post_message(TurnPicked(self._cursor + 1))
 
     def render_line(self, y: int) -> Strip:
-        view, colours, scale = self._view, look.colours_of(self), self._scale()
-        bar_rows = self.size.height - len(self._lanes) - 1
-        if view is None or not scale.width or bar_rows < 1:
-            return Strip.blank(self.size.width, self.rich_style)
-        if y == self.size.height - 1:
-            return strip_of(self._axis(scale, colours), self.size.width, self)
-        width = self._label_width()
+        view, size, colours = self._view, self.size, look.colours_of(self)
+        bar_rows = size.height - len(self._lanes) - 1
+        if view and bar_rows > 0 and self._drawn_for != (size, colours):
+            self._draw(view, bar_rows, colours)
+        if view is None or bar_rows < 1 or not self._scale.width:
+            return Strip.blank(size.width, self.rich_style)
+        if y == size.height - 1:
+            return strip_of(self._axis(self._scale, colours), size.width, self)
+        row = self._rows[y]
+        if (column := self._scale.column_of(self._cursor)) is not None:
+            before, cell, after = Segment.divide(row, [(x := self._margin + column), x + 1, size.width])
+            ground = Style(color=colours.strong if y < bar_rows else None, bgcolor=colours.faint)
+            row = [*before, *Segment.apply_style(cell, post_style=ground), *after]
         if y < bar_rows:
-            tick = {0: short_count(plot.ceiling(view)), bar_rows - 1: "0"}.get(y, "")
-            label = Text(f"{tick} ┤".rjust(width), colours.muted)
             caption = self._legend(view, y, bar_rows, colours)
         else:
-            lane = self._lanes[y - bar_rows]
-            label = Text(f" {lane.label}")
-            label.truncate(width - 1, overflow="ellipsis", pad=True)
-            label.append(" ")
-            caption = Text.assemble(lane.caption(self._cursor, colours))
-        cells = _as_text(self._rows(view, scale, bar_rows, colours)[y])
-        if (column := scale.column_of(self._cursor)) is not None:
-            ink = f"{colours.strong} " if y < bar_rows else ""
-            cells.stylize(f"{ink}on {colours.faint}", column, column + 1)
-        gap = " " * (scale.room - scale.width + 1)
-        return strip_of(Text.assemble(label, cells, gap, caption), self.size.width, self)
+            caption = [self._lanes[y - bar_rows].caption(self._cursor, colours)]
+        return Strip(Segment.adjust_line_length(row + self._segments(caption), size.width, row[-1].style))
 
     def _arrange(self) -> None:
         rules = rule_lanes(self._view, max(2, self.app.size.height // 6)) if self._view else []
         before, self._lanes = len(self._lanes), [*rules, *self._extra_lanes.values()]
-        self._drawn = (None, [])
+        self._drawn_for = None
         self.refresh(layout=len(self._lanes) != before)
 
-    def _rows(self, view: View, scale: Scale, bar_rows: int, colours: look.Colours) -> list[list[Cell]]:
-        """Drawn again only when something other than the cursor has changed."""
-        if self._drawn[0] != (scale, bar_rows, colours):
-            rows = plot.bars(view, scale, bar_rows, colours) + [
-                lane.cells(scale, colours) for lane in self._lanes
-            ]
-            self._drawn = ((scale, bar_rows, colours), rows)
-        return self._drawn[1]
+    def _draw(self, view: View, bar_rows: int, colours: look.Colours) -> None:
+        """All that does not depend on the cursor."""
+        width, longest = self.size.width, max((cell_len(lane.label) for lane in self._lanes), default=0)
+        self._margin = max(7, min(longest + 2, width // 5))
+        scale = self._scale = Scale(1, view.last_turn, width - self._margin - (15 if width < _NARROW else 22))
+        ticks = {0: short_count(plot.ceiling(view)), bar_rows - 1: "0"}
+        labels = [(f"{ticks.get(y, '')} ┤".rjust(self._margin), colours.muted) for y in range(bar_rows)]
+        labels += [(_fitted(f" {lane.label}", self._margin - 1) + " ", "") for lane in self._lanes]
+        rows = plot.bars(view, scale, bar_rows, colours) + [
+            lane.cells(scale, colours) for lane in self._lanes
+        ]
+        gap = (" " * (scale.room - scale.width + 1), "")
+        self._rows = [self._segments([label, *row, gap]) for label, row in zip(labels, rows, strict=True)]
+        self._drawn_for = (self.size, colours)
 
-    def _label_width(self) -> int:
-        longest = max((len(lane.label) for lane in self._lanes), default=0)
-        return max(7, min(longest + 2, self.size.width // 5))
+    def _segments(self, cells: Sequence[Cell]) -> list[Segment]:
+        base, runs = self.visual_style.rich_style, groupby(cells, key=itemgetter(1))
+        return [Segment("".join(map(itemgetter(0), run)), base + Style.parse(style)) for style, run in runs]
 
-    def _scale(self) -> Scale:
-        legend = 15 if self.size.width < _NARROW else 22
-        return Scale(
-            1, self._view.last_turn if self._view else 0, self.size.width - self._label_width() - legend
-        )
-
-    def _legend(self, view: View, y: int, bar_rows: int, colours: look.Colours) -> Text:
+    def _legend(self, view: View, y: int, bar_rows: int, colours: look.Colours) -> list[Cell]:
         band = bar_rows - 1 - y
         if band >= len(SOURCE_NAMES):
             window = view.thread.window
-            return Text(f"╌ window {short_count(window)}" if window and y == 0 else "", colours.muted)
+            return [(f"╌ window {short_count(window)}", colours.muted)] if window and y == 0 else []
         tokens = view.thread.turns[self._cursor - 1].split[band]
-        figure = f"{short_count(tokens):>6}" if self.size.width >= _NARROW else ""
-        return Text.assemble(
+        return [
             (look.BAND_SIGNS[band], colours.bands[band]),
             (f" {SOURCE_NAMES[band]:<12}", colours.muted),
-            figure,
-        )
+            (f"{short_count(tokens):>6}" if self.size.width >= _NARROW else "", ""),
+        ]
 
     def _axis(self, scale: Scale, colours: look.Colours) -> Text:
         first, last = str(scale.first), str(scale.last)
@@ -148,12 +148,11 @@ class Chart(Widget):
         left = first.ljust(column) if column > len(first) else " " * column
         rest = scale.width - column - len(mark)
         right = last.rjust(rest) if rest > len(last) else ""
-        margin = "turn ".rjust(self._label_width())
+        margin = "turn ".rjust(self._margin)
         return Text.assemble(
             (margin + left, colours.muted), (mark, f"bold {colours.accent}"), (right, colours.muted)
         )
 
 
-def _as_text(cells: Sequence[Cell]) -> Text:
-    runs = groupby(cells, key=lambda cell: cell[1])
-    return Text.assemble(*(("".join(sign for sign, _ in run), style) for style, run in runs))
+def _fitted(text: str, width: int) -> str:
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

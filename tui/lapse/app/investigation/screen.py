@@ -12,7 +12,6 @@ from textual.widgets import Static
 from lapse.app.investigation import heading, keys
 from lapse.app.investigation.chart import Chart, TurnPicked
 from lapse.app.investigation.loader import Failed, Loader, Progressed
-from lapse.app.investigation.panes.replay import ReplayPane
 from lapse.app.investigation.panes.tabs import Panes
 from lapse.app.investigation.turn_list import TurnList
 from lapse.app.investigation.view import View
@@ -39,7 +38,8 @@ class Investigation(MainScreen):
     def __init__(self, opening: Opening, loading: Loading, agent: str = "") -> None:
         super().__init__()
         self.opening, self._loading, self._agent = opening, loading, agent
-        self.view = View(Diagnosis(loading.snapshot()))
+        loading.advance()  # One block, so that the first paint has bars.
+        self.view = View(Diagnosis(opening.with_window(loading.snapshot())))
         self.cursor = 1
         self.search: Search | None = None
         self._status = "reading"
@@ -61,7 +61,9 @@ class Investigation(MainScreen):
     def on_mount(self) -> None:
         self._show_all()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._show_all())
-        self.run_worker(Loader(self.opening, self._loading, self.post_message).run, thread=True, group="load")
+        # A worker that started sooner would compete with the first paint.
+        loader = Loader(self.opening, self._loading, self.post_message)
+        self.call_after_refresh(self.run_worker, loader.run, thread=True, group="load")
 
     def on_unmount(self) -> None:
         self.action_stop()
@@ -101,7 +103,7 @@ class Investigation(MainScreen):
         self._panes.current.focus()
 
     def show_search(self, search: "Search") -> None:
-        self.search = self.query_one(ReplayPane).search = search
+        self.search = self._panes.replay.search = search
         self._chart.set_lane("search", search.lane())
         if found := search.found:
             self.go_to(found[1].turn, found[0].thread.id)

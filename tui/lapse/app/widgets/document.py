@@ -43,8 +43,8 @@ class Opened(Message):
 
 
 class Document(RowList):
-    def __init__(self, lines: Iterable[Line] = (), *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, lines: Iterable[Line] = ()) -> None:
+        super().__init__()
         self._lines = list(lines)
         self._rows: list[tuple[Text, Line]] = []
         self._wrapped_at = 0

@@ -1,12 +1,15 @@
 """A list that draws only its visible rows, so that its length costs nothing."""
 
+from functools import lru_cache
 from typing import ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Region, Size
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
@@ -14,13 +17,20 @@ from textual.widget import Widget
 from lapse.app.look import colours_of
 
 
-def strip_of(text: Text, width: int, widget: Widget, background: str | None = None) -> Strip:
-    """One row of exactly this width."""
-    if text.cell_len > width:
-        text = text.copy()
+@lru_cache(maxsize=1024)
+def _combined(base: Style, style: Style | None) -> Style:
+    return base + style
+
+
+def strip_of(text: Text, width: int, widget: Widget, ground: Style | None = None) -> Strip:
+    """One row of exactly this width. It is built in one step, since each `Strip` is costly to make."""
+    if (length := text.cell_len) > width:
+        text, length = text.copy(), width
         text.truncate(width, overflow="ellipsis")
-    base = widget.rich_style + Style(bgcolor=background) + widget.app.console.get_style(text.style)
-    return Strip(text.render(widget.app.console)).apply_style(base).adjust_cell_length(width, base)
+    console = widget.app.console
+    base = _combined(_combined(widget.visual_style.rich_style, ground), console.get_style(text.style))
+    segments = [Segment(part, _combined(base, style)) for part, style, _ in text.render(console)]
+    return Strip([*segments, Segment(" " * (width - length), base)], width)
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
@@ -41,9 +51,11 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         Binding("enter", "choose"),
     ]
     shows_cursor_unfocused: ClassVar[bool] = False
+    # The scrollbar is always shown, so a new length need not lay out and repaint the whole screen.
+    virtual_size = Reactive(Size(0, 0), layout=False)
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self.count = 0
         self.index = 0
 
@@ -64,28 +76,29 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self.count = count
         self.index = min(self.index, max(0, count - 1))
         self.virtual_size = Size(0, count)
+        if self.is_mounted:
+            self.vertical_scrollbar.window_virtual_size = count
         self.refresh()
 
     def place_cursor(self, index: int, *, centre: bool = False) -> None:
-        self.index = max(0, min(index, self.count - 1))
-        height = self.scrollable_content_region.height
-        top = self.scroll_offset.y
-        if centre and not top <= self.index < top + height:
-            self.scroll_to(y=self.index - height // 2, animate=False, immediate=True, force=True)
-        elif height:
-            margin = min(2, (height - 1) // 2)
-            around = Region(0, self.index - margin, 1, 2 * margin + 1)
-            self.scroll_to_region(around, animate=False, immediate=True, force=True)
-        self.refresh()
+        before, self.index = self.index, max(0, min(index, self.count - 1))
+        height, top = self.scrollable_content_region.height, self.scroll_offset.y
+        margin = min(2, max(0, height - 1) // 2)
+        if centre and not top + margin <= self.index < top + height - margin:
+            wanted = self.index - height // 2
+        else:
+            wanted = min(max(top, self.index + margin + 1 - height), self.index - margin)
+        if height and (wanted := max(0, min(wanted, self.count - height))) != top:
+            self.scroll_to(y=wanted, animate=False, immediate=True, force=True)
+        self.refresh_line(before)
+        self.refresh_line(self.index)
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
-        if index >= self.count:
-            return Strip.blank(self.row_width, self.rich_style)
-        if index != self.index or not (self.has_focus or self.shows_cursor_unfocused):
-            return strip_of(self.row(index), self.row_width, self)
-        strip = strip_of(self.row(index), self.row_width, self, colours_of(self).cursor)
-        return strip.apply_style(Style(reverse=True)) if self.app.no_color else strip
+        ground = None
+        if index == self.index and (self.has_focus or self.shows_cursor_unfocused):
+            ground = Style(reverse=True) if self.app.no_color else Style(bgcolor=colours_of(self).cursor)
+        return strip_of(self.row(index) if index < self.count else Text(), self.row_width, self, ground)
 
     def action_step(self, rows: int) -> None:
         before = self.index

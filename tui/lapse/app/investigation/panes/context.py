@@ -16,8 +16,8 @@ from lapse.units import counted, short_count
 
 
 class ContextPane(Pane):
-    def __init__(self, *, id: str) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self._entries: list[Entry] = []
         self._carried: dict[Entry, list[tuple[str, State]]] = {}
         self._heading = self._project = ""

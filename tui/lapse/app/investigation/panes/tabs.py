@@ -13,32 +13,33 @@ from lapse.app.investigation.panes.replay import ReplayPane
 from lapse.app.investigation.panes.rules import RulesPane
 from lapse.app.investigation.panes.turn import TurnPane
 
-PANES: dict[str, type[Pane]] = {
-    "turn": TurnPane,
-    "context": ContextPane,
-    "compaction": CompactionPane,
-    "rules": RulesPane,
-    "findings": FindingsPane,
-    "replay": ReplayPane,
-}
-
 
 class Panes(Container):
     def __init__(self) -> None:
         super().__init__(id="panes")
-        self.by_name = {name: pane(id=name) for name, pane in PANES.items()}
+        self.replay = ReplayPane()
+        self.by_name: dict[str, Pane] = {
+            "turn": TurnPane(),
+            "context": ContextPane(),
+            "compaction": CompactionPane(),
+            "rules": RulesPane(),
+            "findings": FindingsPane(),
+            "replay": self.replay,
+        }
         self.current = self.by_name["turn"]
 
     def compose(self) -> ComposeResult:
-        for pane in self.by_name.values():
-            pane.display = pane is self.current
-            yield pane
+        yield self.current
 
     def switch_to(self, name: str) -> None:
-        had_focus = self.current.has_focus
-        self.current = self.by_name[name]
-        for pane in self.by_name.values():
-            pane.display = pane is self.current
+        """A pane is mounted when it is first shown, which keeps the first paint early."""
+        before, self.current = self.current, self.by_name[name]
+        if before is self.current:
+            return
+        if self.current.parent is None:
+            self.mount(self.current)
+        had_focus = before.has_focus
+        before.display, self.current.display = False, True
         if had_focus:
             self.current.focus()
         self._draw_tabs()

@@ -1,0 +1,1 @@
+"""Measures Lapse against plain baselines, as ratios within one run."""
