@@ -81,7 +81,7 @@ class Verdicts:
 
 def trace(thread: Thread, verdicts: Verdicts, on_turn: Callable[[int], None] | None = None) -> list[Timeline]:
     """One timeline for each rule. Only the entries that come or go between turns are looked at."""
-    trackers = [_Tracker(rule) for rule in verdicts.rules]
+    trackers = [_Tracker(rule, thread.shows_everything) for rule in verdicts.rules]
     unreadable: list[Entry] = []
     before = EMPTY
     for turn in thread.turns if trackers else ():
@@ -115,13 +115,13 @@ def trace(thread: Thread, verdicts: Verdicts, on_turn: Callable[[int], None] | N
 class _Tracker:
     """What the current context says of one rule."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, all_logged: bool) -> None:
         self._rule = rule
         self._mentions: dict[State, list[Evidence]] = {state: [] for state in State}
         self._standings: list[Standing] = []
         self._statements: list[Statement] = []
         self._last_held: Evidence | None = None
-        self._source_logged = rule.source == CHAT
+        self._source_logged = all_logged or rule.source == CHAT
 
     def note_steering_file(self, entry: Entry) -> None:
         wanted = self._rule.source.replace("\\", "/").removeprefix("./")

@@ -20,6 +20,7 @@ class ThreadBuilder:
         self.id, self.file = thread_id, file
         self.title = self.parent = self.spawned_by = ""
         self.window = 0
+        self.shows_everything = False
         self.turns: list[Turn] = []
         self.calls: dict[str, Entry] = {}
         """The latest call with each id."""
@@ -128,7 +129,7 @@ class ThreadBuilder:
         compactions = sorted([*self._compactions, *self._falls.values()], key=lambda c: c.turn)
         return Thread(
             self.id, self.file, tuple(self.turns), tuple(compactions), self.context,
-            self.title, self.parent, self.spawned_by, self.window,
+            self.title, self.parent, self.spawned_by, self.window, shows_everything=self.shows_everything,
         )  # fmt: skip
 
     def _recount(self) -> None:
@@ -147,6 +148,10 @@ class ThreadBuilder:
                 turn.carried_overhead = self._first_overhead()
         elif fall >= max(_UNEXPLAINED_TOKENS, before.recorded_tokens * _UNEXPLAINED_SHARE):
             explained = any(before.number < c.turn <= turn.number for c in self._compactions)
+            # A shorter system prompt, or fewer tools, takes nothing out of the history.
+            explained |= (
+                fall - (before.estimates.instructions - turn.estimates.instructions) < _UNEXPLAINED_TOKENS
+            )
             if not explained:
                 self._falls[turn.number] = Compaction(turn.number, turn.line, Loss.UNEXPLAINED)
 

@@ -92,6 +92,8 @@ class Thread(Struct, frozen=True, eq=False):
     """The id of the parent's call that started this subagent."""
     window: int = 0
     """The model's context limit in tokens, or 0 if unknown."""
+    shows_everything: bool = False
+    """The log holds all that was sent, so a steering file that is not in it was not sent."""
 
     def turn(self, number: int) -> Turn:
         if not 1 <= number <= len(self.turns):

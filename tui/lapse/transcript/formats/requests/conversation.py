@@ -1,13 +1,12 @@
 """Follows one thread through its requests, each of which repeats most of the one before."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
-from itertools import takewhile
 
 from lapse.transcript.builder import ThreadBuilder
 from lapse.transcript.context import Context
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
-from lapse.transcript.formats.requests.losses import SUBSTANCE, Change, is_summary
+from lapse.transcript.formats.requests.echo import echo_of
+from lapse.transcript.formats.requests.losses import SUBSTANCE, Change
 from lapse.transcript.formats.requests.messages import PieceSource, entries_in
 from lapse.transcript.formats.requests.request import Request
 from lapse.transcript.jsonl import Record
@@ -27,6 +26,9 @@ def identity(entry: Entry) -> Identity:
 class Conversation:
     def __init__(self, thread: ThreadBuilder, source: PieceSource) -> None:
         self.thread, self._source = thread, source
+        self.name, self.is_subagent = thread.id, False
+        """As the log's labels have them."""
+        thread.shows_everything = True
         self.last = Request({})
         self.summariser_wrote: str | None = None
         """Set from a summariser's request until the next turn. Empty if the log lacks its answer."""
@@ -77,8 +79,10 @@ class Conversation:
 
     def overhear(self, request: Request, place: Place) -> None:
         """A request that is no turn can still be the only record of the last turn's answer."""
-        if not self._answer and self.messages_continued_by(request):
-            self._note_answer(self._echo([e for message in self._align(request, place) for e in message]))
+        if not self._answer:
+            entries = [entry for message in self._align(request, place) for entry in message]
+            if not set(self.thread.history).isdisjoint(e for e in entries if e.kind in SUBSTANCE):
+                self._note_answer(self._echo(entries))
 
     def _align(self, request: Request, place: Place) -> list[list[Entry]]:
         """The entries of each message. Only a message that is new or changed is read."""
@@ -95,7 +99,8 @@ class Conversation:
             candidates = twins[identity(entry)]
             while candidates and candidates[0] in used:
                 candidates.popleft()
-            return candidates.popleft() if candidates else entry
+            # Encrypted summaries all read alike here, so only an equal message shows one to be the same.
+            return candidates.popleft() if candidates and not entry.opaque else entry
 
         for index in range(expected, len(new)):
             if expected < len(old) and old[expected] == new[index] and used.isdisjoint(self._held[expected]):
@@ -113,36 +118,9 @@ class Conversation:
         return self._source.take_piece(request, len(request.preamble) + index, place)
 
     def _echo(self, entries: list[Entry]) -> list[Entry]:
-        """The last turn's answer as these entries send it back: what the model wrote right after its input."""
         if not self.thread.turns:
             return []
-        context = self.thread.turns[-1].context
-        sent = context.history[: context.length]
-        received, last = set(sent), next((e for e in reversed(sent) if e.kind in SUBSTANCE), None)
-        start = next(
-            (
-                n + 1
-                for n in reversed(range(len(entries)))
-                if entries[n] in received and entries[n].kind in SUBSTANCE
-            ),
-            0,
-        )
-        rest = entries[start:]
-        if not start or entries[start - 1] is not last:
-            # Its input changed or left, so only the newest answer can be it, and a summary's is not.
-            return self._echo_after_change(rest)
-        first = next((n for n, entry in enumerate(rest) if entry.kind in SUBSTANCE | FROM_MODEL), len(rest))
-        return _opening_answer(rest[first:])
-
-    def _echo_after_change(self, entries: list[Entry]) -> list[Entry]:
-        end = next((n + 1 for n in reversed(range(len(entries))) if entries[n].kind in FROM_MODEL), 0)
-        echo = _opening_answer(reversed(entries[:end]))[::-1]
-        if self._answer:
-            return echo if {e.digest for e in echo} & {e.digest for e in self._answer} else []
-        only_talk = not any(entry.kind is Kind.CALL for entry in echo)
-        return (
-            [] if only_talk and (self.summariser_wrote is not None or any(map(is_summary, entries))) else echo
-        )
+        return echo_of(self.thread.turns[-1], entries, summarised=self.summariser_wrote is not None)
 
     def _adopt(self, echo: list[Entry]) -> dict[Entry, Entry]:
         """Gives the last turn its answer. Returns the copies for which the logged answer can stand."""
@@ -216,10 +194,6 @@ class Conversation:
 def entries_sent(request: Request) -> list[Entry]:
     """Without locators: for a look at a request before its thread is known."""
     return [entry for message in request.messages for entry in entries_in(message)]
-
-
-def _opening_answer(entries: Iterable[Entry]) -> list[Entry]:
-    return list(takewhile(lambda entry: entry.kind in FROM_MODEL, entries))
 
 
 def _shared_start(old: list[Record], new: list[Record]) -> int:

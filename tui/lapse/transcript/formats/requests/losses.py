@@ -1,6 +1,7 @@
 """Tells from two successive contexts whether anything was lost, and in which way."""
 
 import re
+from itertools import takewhile
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.model import Loss
@@ -28,7 +29,14 @@ class Change:
         self._before, self._after = before, after
         self._held, self._holds = set(before), set(after)
         self._fresh = [entry for entry in after if entry not in self._held]
-        self._successors = {(e.kind, e.call_id): e for e in self._fresh if e.call_id}
+        # Without ids, a new result shares its `call_id` with older ones, yet stands in for none of them.
+        awaited = {e.call_id for e in before if e.kind is Kind.CALL and not e.result}
+        arriving = set(takewhile(lambda entry: entry not in self._held, reversed(after)))
+        self._successors = {
+            (e.kind, e.call_id): e
+            for e in self._fresh
+            if e.call_id and not (e.call_id in awaited and e in arriving)
+        }
         self._wording: dict[Kind, str] = {}
         gone = (entry for entry in before if entry.kind in SUBSTANCE and entry not in self._holds)
         self._lost = [entry for entry in gone if not self._is_restated(entry)]
@@ -66,14 +74,12 @@ class Change:
         for entry in texts:
             if entry.kind is Kind.SUMMARY or (ending and ending in entry.text):
                 return entry
-        # The last text is the user's new prompt, unless the summary is all that there is.
-        inserted = [
-            e for e in texts if e.kind in SUBSTANCE and (e is not self._after[-1] or len(self._after) == 1)
-        ]
-        if found := next(
-            (e for e in texts if is_summary(e) and (e in inserted or e.kind is not Kind.PROMPT)), None
-        ):
-            return found
+        if announced := next(filter(is_summary, texts), None):
+            return announced
+        # The last text is the user's new prompt, unless it is all that there is.
+        substance = [entry for entry in self._after if entry.kind in SUBSTANCE]
+        older = set(substance[:-1] or substance)
+        inserted = [entry for entry in texts if entry in older]
         if written is None:
             inserted = self._in_place_of_lost(inserted)
         return next(iter(inserted), None)

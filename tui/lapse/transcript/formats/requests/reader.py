@@ -6,20 +6,20 @@ from itertools import islice
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
 from lapse.transcript.context import Context
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
-from lapse.transcript.formats import fields, tools
 from lapse.transcript.formats.base import LineReader
 from lapse.transcript.formats.requests.conversation import Conversation, entries_sent, identity
 from lapse.transcript.formats.requests.losses import is_summary
 from lapse.transcript.formats.requests.messages import PieceSource, entries_in
 from lapse.transcript.formats.requests.purpose import Purpose, declared_purpose, errand
 from lapse.transcript.formats.requests.request import Request
+from lapse.transcript.formats.requests.spawns import Spawns
 from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record, encode
 
 _MOST_OPEN_THREADS = 200
 _DELEGATING_TOOL = re.compile(r'spawn_agent|"name":"(?:\w*agent|task|delegate\w*)"', re.IGNORECASE)
-_PROJECT = re.compile(r"(?:<cwd>|[wW]orking directory: |Workspace Directories:\W+- )((?:/|\w:\\)[^\n<]*)")
+_PROJECT = re.compile(r"(?:<cwd>\s*|[wW]orking directory: |Workspace Directories:\W+- )((?:/|\w:\\)[^\n<]*)")
 _MISSING_HISTORY = "(earlier history, which the provider stores and this log lacks)"
 
 
@@ -33,6 +33,7 @@ class RequestReader(LineReader):
         self._conversations = {thread.id: self._main}
         """The one that took the latest turn stands last."""
         self._stored: dict[str, tuple[Conversation, Context]] = {}
+        self._spawns = Spawns()
         # A title can be asked for before the first turn, and shows what it is only by having no tools.
         self._agent_has_tools = any(Request(record).tools for record in Sample(data).records)
 
@@ -46,7 +47,7 @@ class RequestReader(LineReader):
         if purpose is Purpose.TURN and not request.failed:
             self._take_turn(request, place)
         elif purpose is not Purpose.SIDE:
-            conversation = self._continued_by(request) or self._candidates(request)[0]
+            conversation = self._continued_by(request) or self._latest(request)
             conversation.overhear(request, place)
             if purpose is Purpose.SUMMARISE and not request.failed:
                 written = (entry for message in request.answer for entry in entries_in(message))
@@ -71,7 +72,9 @@ class RequestReader(LineReader):
             conversation = self._conversation_of(request)
             conversation.take_turn(request, place)
         thread = conversation.thread
-        self._conversations[thread.id] = self._conversations.pop(thread.id)
+        self._conversations.pop(conversation.name, None)
+        self._conversations[conversation.name] = conversation
+        self._spawns.settle(thread)
         if request.response_id:
             self._stored[request.response_id] = (conversation, thread.context)
         if len(thread.turns) == 1:
@@ -80,44 +83,50 @@ class RequestReader(LineReader):
     def _stored_context(self, request: Request, place: Place) -> tuple[Conversation, Context]:
         """A log without responses names no ids, so an id first seen is that of the latest turn."""
         if request.continues not in self._stored:
-            conversation = self._candidates(request)[0]
+            conversation = self._latest(request)
             if not conversation.thread.turns or conversation.last.response_id:
                 self.report("missing-history", place.line, f"response {request.continues} is not in this log")
                 earlier = Context([Entry(Kind.INJECTED, _MISSING_HISTORY, opaque=True, place=place)], 1)
-                conversation = self._new_conversation() if conversation.thread.turns else conversation
+                conversation = self._new_conversation(request) if conversation.thread.turns else conversation
             else:
                 earlier = conversation.thread.context
             self._stored[request.continues] = (conversation, earlier)
         return self._stored[request.continues]
 
     def _candidates(self, request: Request) -> list[Conversation]:
-        """The threads that the labels allow, latest first. The main one, if they allow none."""
-        if request.thread in self._conversations:
-            return [self._conversations[request.thread]]
-        if request.label == "main":
-            return [self._main]
+        """The threads that the request's labels and session allow, latest first."""
+        if request.thread:
+            return [self._conversations[request.thread]] if request.thread in self._conversations else []
         latest = islice(reversed(self._conversations.values()), _MOST_OPEN_THREADS)
-        allowed = [c for c in latest if c is not self._main or request.label != "subagent"]
-        return allowed or [self._main]
+        allowed = [c for c in latest if not request.session or c.last.session in ("", request.session)]
+        if request.label == "main":
+            return [c for c in allowed if not c.is_subagent]
+        return [c for c in allowed if c.is_subagent] if request.label == "subagent" else allowed
+
+    def _latest(self, request: Request) -> Conversation:
+        return next(iter(self._candidates(request)), self._main)
 
     def _continued_by(self, request: Request) -> Conversation | None:
         shared = {c: c.messages_continued_by(request) for c in self._candidates(request)}
-        best = max(shared, key=shared.__getitem__)
-        return best if shared[best] else None
+        return max((c for c in shared if shared[c]), key=shared.__getitem__, default=None)
 
     def _conversation_of(self, request: Request) -> Conversation:
-        if request.thread:
-            return self._conversations.get(request.thread) or self._new_conversation(request.thread)
-        candidates, is_subagent = self._candidates(request), request.label == "subagent"
-        if is_subagent and candidates == [self._main]:
-            return self._new_conversation()
-        if request.label == "main" or not (is_subagent or self.thread.turns):
+        if not self.thread.turns and request.label != "subagent":
+            self._conversations.pop(self._main.name, None)
+            self._main.name = request.thread or self._main.name
             return self._main
-        return self._continued_by(request) or _akin(request, candidates) or self._new_conversation()
+        candidates = self._candidates(request)
+        if not candidates:
+            return self._new_conversation(request)
+        if request.thread or request.label == "main":
+            return candidates[0]
+        return self._continued_by(request) or _akin(request, candidates) or self._new_conversation(request)
 
-    def _new_conversation(self, name: str = "") -> Conversation:
-        thread = self.transcript.add_thread(name or f"agent-{len(self._conversations)}", self.input.name)
-        conversation = self._conversations[thread.id] = Conversation(thread, self._pieces)
+    def _new_conversation(self, request: Request) -> Conversation:
+        is_fork = request.label != "subagent" and any(e.kind in FROM_MODEL for e in entries_sent(request))
+        name = request.thread or f"{'fork' if is_fork else 'agent'}-{len(self._conversations)}"
+        conversation = Conversation(self.transcript.add_thread(name, self.input.name), self._pieces)
+        conversation.name, conversation.is_subagent = name, request.label == "subagent"
         return conversation
 
     def _introduce(self, thread: ThreadBuilder) -> None:
@@ -129,20 +138,7 @@ class RequestReader(LineReader):
             )
             self.transcript.project = next((match[1].strip() for match in found if match), "")
         else:
-            self._find_spawning_call(thread)
-
-    def _find_spawning_call(self, thread: ThreadBuilder) -> None:
-        """The call that started a subagent has its task as an argument, and has no result yet, or only just."""
-        tasks = {entry.text for entry in thread.history if entry.kind is Kind.PROMPT}
-        taken = {other.spawned_by for other in self.transcript.threads.values()}
-        for parent in self._candidates(Request({})):
-            for call in (e for turn in parent.thread.turns[-2:] for e in turn.entries if e.kind is Kind.CALL):
-                arguments = tools.arguments_of(call.text)
-                if parent.thread is not thread and tasks.intersection(fields.texts(list(arguments.values()))):
-                    if not call.call_id or call.call_id not in taken:
-                        thread.parent, thread.spawned_by = parent.thread.id, call.call_id
-                        thread.title = fields.text(arguments.get("description"))
-                        return
+            self._spawns.find(thread, (c.thread for c in self._candidates(Request({}))))
 
 
 def _akin(request: Request, candidates: list[Conversation]) -> Conversation | None:

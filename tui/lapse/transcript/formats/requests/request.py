@@ -1,5 +1,6 @@
 """One line of a request log, whichever API it is for: its preamble, its messages and its answer."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ _HISTORY_KEYS = ("messages", "contents", "input")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _BODY_KEYS = ("body", "request")
 _MOST_WRAPPERS = 3
+_SESSION = re.compile(r"(?:^|session\D{0,8}?)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 # Other logs have a list of messages too, but theirs carry no role, or come with these keys.
 _FOREIGN_KEYS = ("sessionId", "info")
 
@@ -65,7 +67,15 @@ class Request:
 
     @property
     def thread(self) -> str:
-        return fields.text(self.wrapper.get("thread"))
+        headers = fields.mapping(self.wrapper.get("headers"))
+        return fields.text(self.wrapper.get("thread") or headers.get("x-claude-code-agent-id"))
+
+    @cached_property
+    def session(self) -> str:
+        """The agent's own id for its session, where it sends one. A fork gets a new one."""
+        sent = self.body.get("prompt_cache_key") or fields.mapping(self.body.get("metadata")).get("user_id")
+        found = _SESSION.search(fields.text(sent))
+        return found[1] if found else ""
 
     @property
     def path(self) -> str:
