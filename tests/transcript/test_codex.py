@@ -154,3 +154,12 @@ def test_a_spawned_agent_is_a_thread(tmp_path):
     _, child = parent.load(tmp_path).threads
 
     assert (child.id, child.spawned_by, texts(child.turn(1).context)) == (OWN, "s", ["Find callers"])
+
+
+def test_a_patchs_outcome_reads_as_it_was_sent(tmp_path):
+    logged = json.dumps({"output": "M a.py\n", "metadata": {"exit_code": 1, "duration_seconds": 0.0}})
+    rollout = Rollout().add("response_item", type="custom_tool_call_output", call_id="c", output=logged)
+
+    (outcome,) = rollout.load(tmp_path).main.final_context
+
+    assert (outcome.text, outcome.failed) == ("Exit code: 1\nWall time: 0 seconds\nOutput:\nM a.py\n", True)

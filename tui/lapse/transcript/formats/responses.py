@@ -30,6 +30,8 @@ def entries_in_item(item: Record) -> list[Entry]:
         return [call_entry("local_shell", call_id, item.get("action"))]
     if sort.endswith("_output"):
         output = item.get("output", item.get("tools"))
+        if isinstance(output, list):  # Empty parts are logged, but not sent.
+            output = [part for part in output if fields.part_text(part)]
         text = fields.content_text(output.get("content") if isinstance(output, dict) else output)
         return [result_entry(call_id, text, failed=reads_as_failure(text))]
     if sort.endswith("_call"):

@@ -18,7 +18,7 @@ def entries_in(line: Record) -> list[Entry]:
     match line.get("type"):
         case "response_item":
             limit = fields.count(fields.mapping(line.get("metadata")).get("fallback_token_limit_override"))
-            return [_as_sent(entry, limit) for entry in entries_in_item(payload)]
+            return [_as_sent(entry, limit) for entry in entries_in_item(_in_words(payload))]
         case "compacted":
             return _replacement(payload)
         case "session_meta":
@@ -68,6 +68,19 @@ def is_among(action: Action, known: tuple[Action, ...]) -> bool:
         isinstance(other, Edit) and path.endswith("/" + other.path.replace("\\", "/").lstrip("./"))
         for other in known
     )
+
+
+def _in_words(item: Record) -> Record:
+    """0.104 logs a patch's outcome as JSON, and sends it as lines of text."""
+    if item.get("type") != "custom_tool_call_output":
+        return item
+    match tools.arguments_of(item.get("output")):
+        case {
+            "output": str(output),
+            "metadata": {"exit_code": int(code), "duration_seconds": float(seconds)},
+        }:
+            return item | {"output": f"Exit code: {code}\nWall time: {seconds:g} seconds\nOutput:\n{output}"}
+    return item
 
 
 def _as_sent(entry: Entry, limit: int) -> Entry:

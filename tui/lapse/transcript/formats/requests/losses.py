@@ -10,8 +10,7 @@ from lapse.transcript.model import Loss
 SUBSTANCE = frozenset({Kind.PROMPT, Kind.SUMMARY, Kind.REPLY, Kind.CALL, Kind.RESULT})
 
 _SUMMARY_OPENING = re.compile(
-    r"\W*(?:This session is being continued from|state_snapshot>|The conversation history before this point"
-    r"|(?:here is a |conversation )?summary(?: of (?:\w+ ){0,3}(?:conversation|history|messages)|[:>\]]))",
+    r"\W*(?:here is a |conversation )?summary(?: of (?:\w+ ){0,3}(?:conversation|history|messages)|[:>\]])",
     re.IGNORECASE,
 )
 _CUT_NOTICE = re.compile(r"\b(?:truncated|omitted|removed|trimmed|dropped)\b", re.IGNORECASE)

@@ -18,6 +18,7 @@ _STEERING_HEADING = re.compile(
     r"((?:[^\n\"]{0,300}[/\\])?(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)\b",
     re.MULTILINE,
 )
+_SUMMARY_OPENINGS = ("This session is being continued", "<state_snapshot>", "The conversation history before")
 _HARNESS_TEXT = re.compile(r"\s*<(session_context)>|What did we do so far\?$")
 
 
@@ -53,6 +54,8 @@ def entries_in(message: Record) -> list[Entry]:
         return responses.entries_in_item(message)
     if role == "system":
         return _split_steering(fields.content_text(message.get("content")))
+    if role == "user" and message.get("type") == "message":  # The parts of an item are one text.
+        return [_user_text(fields.content_text(message.get("content")))]
     if role == "user":
         return anthropic.entries_in_content(message.get("content"), _user_text)
     return responses.entries_in_item(message) if role == "developer" else chat.entries_in(message)
@@ -60,6 +63,8 @@ def entries_in(message: Record) -> list[Entry]:
 
 def _user_text(text: str) -> Entry:
     """Any agent may have written this log, so each one's marks are looked for."""
+    if text.startswith(_SUMMARY_OPENINGS):
+        return Entry(Kind.SUMMARY, text)
     entry = user_text_entry(text)
     if entry.kind is Kind.PROMPT and not entry.said:
         (entry,) = responses.entries_in_item({"role": "user", "content": text})
