@@ -43,6 +43,7 @@ class Chain:
         self._summarising = False
         self._anchor = ""
         self._preserved: list[str] = []
+        self._stubs: dict[str, Entry] = {}
         self._gap: tuple[int, int, Loss] | None = None
         self._rewound_at = 0
         self._typed: list[Entry] = []
@@ -99,6 +100,7 @@ class Chain:
             fields.mapping(metadata.get(key)) for key in ("preservedMessages", "preservedSegment")
         )
         self._anchor = fields.text((listed or segment).get("anchorUuid"))
+        self._stubs = {entry.call_id: entry for entry in self.thread.history if entry.cleared}
         self._preserved = fields.texts(listed.get("uuids")) if listed else self._segment(segment)
         self._move_on()
         self.thread.replace([])
@@ -175,13 +177,17 @@ class Chain:
             return []
         uuids, held = list(self._rows), set(self.thread.history)
         end = uuids.index(tail) + 1 if tail in self._rows else len(uuids)
-        return [uuid for uuid in uuids[uuids.index(head) : end] if held.issuperset(self._rows[uuid])]
+        return [uuid for uuid in uuids[uuids.index(head) : end] if held.issuperset(self._as_held(uuid))]
+
+    def _as_held(self, uuid: str) -> list[Entry]:
+        """A row's entries as they stood at the boundary: a result that was cleared stays so."""
+        return [self._stubs.get(e.call_id, e) if e.kind is Kind.RESULT else e for e in self._rows[uuid]]
 
     def _splice_preserved(self) -> None:
         """Preserved rows stand before the boundary in the file, and after the summary in the context."""
         self._anchor = ""
         kept = [uuid for uuid in self._preserved if uuid in self._rows]
         held = set(self.thread.history)
-        entries = [entry for uuid in kept for entry in self._rows[uuid] if entry not in held]
+        entries = [entry for uuid in kept for entry in self._as_held(uuid) if entry not in held]
         self.thread.replace(self.thread.history + entries)
         self._links.update(dict.fromkeys(kept, self.link))
