@@ -1,19 +1,30 @@
 """A rule, and the ledger that lists rules."""
 
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 CHAT = "chat"
+APPROVED = "approved"
 
 
 class Forbid(Struct, frozen=True):
-    """What breaks a rule. `code` and `commands` are regular expressions; `paths` and `tools` are globs."""
+    """What breaks a rule. `code`, `commands` and `replies` are regular expressions; the rest are globs."""
 
     code: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    replies: tuple[str, ...] = ()
+
+
+class Require(Struct, frozen=True):
+    """A command that must have run before another. Both are regular expressions."""
+
+    command: str
+    before: str
 
 
 class Rule(Struct, frozen=True):
@@ -26,11 +37,17 @@ class Rule(Struct, frozen=True):
     """`chat`, or the steering file that states the rule."""
     forbid: Forbid = Forbid()
     enforced_by: str = ""
+    require: Require | None = None
+    unless: str = ""
+    """`approved` if the user's last message can allow an action, else empty."""
+    since: datetime | None = None
+    until: datetime | None = None
+    """The rule holds from `since` up to, but not at, `until`. Both know their time zone."""
 
     @property
     def checked(self) -> bool:
         """Whether there is anything to match actions against."""
-        return self.forbid != Forbid()
+        return self.forbid != Forbid() or self.require is not None
 
 
 class Ledger(Struct, frozen=True):

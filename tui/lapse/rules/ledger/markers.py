@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from lapse.errors import LapseError
 from lapse.rules.ledger.nodes import Node, add_field, closest
-from lapse.rules.ledger.schema import FORBID_KEYS, RULE_KEYS
+from lapse.rules.ledger.schema import FORBID_KEYS, REQUIRE_KEYS, RULE_KEYS
 
 _MARKER = re.compile(r" {0,3}<!--\s*decision\s*:(.*?)-->\s*", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _FIELD = re.compile(r"(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?:\s+(.*))?")
 _SPAN_OR_ITEM = re.compile(r"`([^`]+)`|((?:[^,`{\s]|\{[^}]*\}?)(?:[^,`{]|\{[^}]*\}?)*)")
+_YAML = re.compile(r"\s*(?:\{|\w+:\s)")
 _FORBID_KEYS = tuple(f"forbid_{key}" for key in FORBID_KEYS)
 _KEYS = ("rule", *(key for key in RULE_KEYS if key != "id"), *_FORBID_KEYS)
 
@@ -59,7 +60,7 @@ def _fields(lines: list[_Line]) -> Iterator[tuple[str, _Line]]:
         if not line.strip() or line.startswith(("#", "<!--")) or _FENCE.match(line):
             if found:
                 break
-        elif found and found[-1][0] == "forbid" and line[0].isspace():
+        elif found and found[-1][0] in ("forbid", "require") and line[0].isspace():
             found[-1][2].append(line)
         elif field := _FIELD.fullmatch(line.strip()):
             found.append((re.sub("[ -]", "_", field[1].strip().lower()), number, [field[2] or ""]))
@@ -78,6 +79,10 @@ def _fields(lines: list[_Line]) -> Iterator[tuple[str, _Line]]:
 def _value(key: str, text: str, line: int) -> Node:
     if key == "forbid":
         return _forbid(text, line)
+    if key == "require":
+        return _require(text, line)
+    if key in ("since", "until", "unless"):
+        return Node(text.strip().strip("`"), line)
     if key in ("scope", "topics", *_FORBID_KEYS):
         return _list(text, line)
     return Node(" ".join(text.split()), line)
@@ -85,8 +90,21 @@ def _value(key: str, text: str, line: int) -> Node:
 
 def _forbid(text: str, line: int) -> Node:
     """YAML as in a ledger file, or else just patterns of code."""
-    if not re.match(r"\s*(?:\{|\w+:\s)", text):
-        return Node({"code": _list(text, line)}, line)
+    return _yaml(text, line) if _YAML.match(text) else Node({"code": _list(text, line)}, line)
+
+
+def _require(text: str, line: int) -> Node:
+    """YAML as in a ledger file, or else `COMMAND before COMMAND`."""
+    if _YAML.match(text):
+        return _yaml(text, line)
+    command, _, before = " ".join(text.split()).partition(" before ")
+    if not before:
+        raise LapseError("Require names two commands; write it like `pytest` before `git commit`", line=line)
+    sides = zip(REQUIRE_KEYS, (command, before), strict=True)
+    return Node({key: Node(_unquoted(side.strip("`")), line) for key, side in sides}, line)
+
+
+def _yaml(text: str, line: int) -> Node:
     from lapse.rules.ledger.yaml_nodes import parse_yaml  # PyYAML is slow to import.
 
     return parse_yaml(text, line)

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 
 from lapse.errors import LapseError
 from lapse.rules.ledger.nodes import Node
 from lapse.rules.patterns import Pattern, compile_glob
-from lapse.rules.rule import CHAT, Forbid, Rule
+from lapse.rules.rule import APPROVED, CHAT, Forbid, Require, Rule
 
 VERSION = 1
 RULE_KEYS = Rule.__struct_fields__
 FORBID_KEYS = Forbid.__struct_fields__
+REQUIRE_KEYS = Require.__struct_fields__
 _SMART_QUOTES = "“”‘’"
 _WORDS_IN_AN_ID = 6
 
@@ -61,6 +63,11 @@ def _rule(node: Node, default_source: str) -> Rule:
     if not (text := text_of("text")):
         raise node.error("this rule has no text; add `text:` with the words that the agent was told")
     forbid = fields["forbid"].fields("forbid", FORBID_KEYS) if "forbid" in fields else {}
+    since, until = _time(fields, "since"), _time(fields, "until")
+    if since and until and until <= since:
+        raise fields["until"].error("until is not later than since, so the rule would never hold; swap them")
+    if (unless := text_of("unless").lower()) not in ("", APPROVED):
+        raise fields["unless"].error(f"'{unless}' is not an exception that Lapse knows; write {APPROVED}")
     return Rule(
         id=text_of("id") or _id_from(text),
         text=text,
@@ -73,9 +80,35 @@ def _rule(node: Node, default_source: str) -> Rule:
             paths=_texts(forbid, "paths", compile_glob),
             tools=_texts(forbid, "tools"),
             commands=_texts(forbid, "commands", Pattern),
+            reads=_texts(forbid, "reads", compile_glob),
+            replies=_texts(forbid, "replies", Pattern),
         ),
         enforced_by=text_of("enforced_by"),
+        require=_require(fields["require"]) if "require" in fields else None,
+        unless=unless,
+        since=since,
+        until=until,
     )
+
+
+def _require(node: Node) -> Require | None:
+    if not (fields := node.fields("require", REQUIRE_KEYS)):
+        return None
+    for key in REQUIRE_KEYS:
+        if key not in fields or not fields[key].text(key):
+            raise node.error(f"require has no {key}; write it like {{command: pytest, before: 'git commit'}}")
+    return Require(*(_texts(fields, key, Pattern)[0] for key in REQUIRE_KEYS))
+
+
+def _time(fields: dict[str, Node], key: str) -> datetime | None:
+    if key not in fields or not (text := _unquoted(fields[key].text(key).strip())):
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise fields[key].error(f"'{text}' is not a time; write {key}: 2026-03-02T14:00:00Z") from None
+    # Not local time: a ledger must mean the same on every machine.
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _texts(fields: dict[str, Node], key: str, check: Callable[[str], object] = str) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import fields
@@ -10,6 +11,7 @@ from lapse.rules.ledger.schema import VERSION
 from lapse.rules.rule import Rule
 
 _SEQUENCE = "tag:yaml.org,2002:seq"
+_TIMESTAMP = "tag:yaml.org,2002:timestamp"
 
 
 def ledger_yaml(rules: Iterable[Rule]) -> str:
@@ -23,8 +25,14 @@ def ledger_yaml(rules: Iterable[Rule]) -> str:
     Dumper.add_representer(
         tuple, lambda out, items: out.represent_sequence(_SEQUENCE, items, flow_style=True)
     )
+    Dumper.add_representer(datetime, lambda out, time: out.represent_scalar(_TIMESTAMP, time_text(time)))
     document = {"version": VERSION, "rules": [_stated(rule) for rule in rules]}
     return yaml.dump(document, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+
+
+def time_text(time: datetime) -> str:
+    """As `since` and `until` are written."""
+    return time.isoformat().replace("+00:00", "Z")
 
 
 def _stated(record: Struct) -> dict[str, object]:
