@@ -1,0 +1,77 @@
+"""The sentences of a passage, each with the heading or lead-in that it stands under."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+LONGEST = 600
+"""Text that runs on without a stop, such as a pasted log, is cut into pieces of this many characters."""
+
+_LONGEST_HEADING = 120
+_LONGEST_TITLE_WORDS = 6
+_MARKER = re.compile(r"\s*(?:(?:[-*+•>]|\w{1,2}[.)]|\[[ xX]\])\s+)*")
+_ELEMENT = re.compile(r"(?:<([\w-]+)[^<>]{0,80}>)?(.*?)(?:</[\w-]+>)?")
+_STOP = re.compile(r"(?:[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)[\"'”’)*_`]{0,3}(?=\s)|[。！？])\s*")
+
+
+class Sentence(Struct, frozen=True):
+    text: str
+    """As it stands in the passage, without its bullet or its tags."""
+    heading: str = ""
+    """The nearest heading, tag or lead-in above it, such as "Done" or "Do not", without markup."""
+
+
+def sentences(passage: str, wanted: Callable[[str], object] = bool) -> Iterator[Sentence]:
+    """In order. Lines that are not `wanted` are not split, which saves most of the work."""
+    section = lead_in = ""
+    lead_in_depth, in_list = 0, False
+    for line in passage.splitlines():
+        marker = _MARKER.match(line)
+        start = marker.end() if marker else 0
+        body, is_item = line[start:].rstrip(), bool(line[:start].strip())
+        if not body:
+            continue
+        depth = len(line) - len(line.lstrip())
+        if in_list and (depth < lead_in_depth or (not is_item and depth == 0)):
+            lead_in, lead_in_depth, in_list = "", 0, False
+        tag = ""
+        if (body[0] == "<" or body[-1] == ">") and (element := _ELEMENT.fullmatch(body)):
+            tag, body = (element[1] or "").replace("_", " "), element[2].strip()
+            if not body:
+                section, lead_in = tag, ""
+                continue
+        if wanted(body):
+            heading = lead_in or (tag if tag and not section else section)
+            yield from (Sentence(text, heading) for text in split(body))
+        is_bullet = is_item and not line.lstrip()[0].isalnum()
+        if not is_bullet and depth == 0 and _is_heading(body):
+            section, lead_in, in_list = _plain(body), "", False
+        elif body.rstrip("*_").endswith(":"):
+            lead_in, lead_in_depth, in_list = _plain(body), depth + is_bullet, is_bullet
+        else:
+            in_list |= is_item and bool(lead_in)
+
+
+def split(line: str) -> Iterator[str]:
+    """The sentences of one line."""
+    start = 0
+    for end in (*(stop.end() for stop in _STOP.finditer(line)), len(line)):
+        for cut in range(start, end, LONGEST):
+            if text := line[cut : min(end, cut + LONGEST)].strip():
+                yield text
+        start = end
+
+
+def _is_heading(body: str) -> bool:
+    if len(body) > _LONGEST_HEADING:
+        return False
+    if body.startswith("#") or (body.startswith("**") and body.rstrip(":").endswith("**")):
+        return True
+    is_title = body[0].isupper() and body[-1].isalpha() and body.replace(" ", "").isalpha()
+    return len(body.split()) <= _LONGEST_TITLE_WORDS and (is_title or body.endswith(":"))
+
+
+def _plain(heading: str) -> str:
+    *_, last = "", *split(heading[-_LONGEST_HEADING:])
+    return last.strip("#*_: ")
