@@ -1,0 +1,52 @@
+"""Names a shell command by its program and subcommand."""
+
+import re
+from collections.abc import Sequence
+
+SUBCOMMANDED = frozenset({
+    "alembic", "apt", "apt-get", "aws", "az", "brew", "bun", "bundle", "cargo", "conda", "docker", "dotnet",
+    "gcloud", "gem", "gh", "git", "helm", "kubectl", "npm", "npx", "pip", "pip3", "pnpm", "poetry", "prisma",
+    "rails", "systemctl", "terraform", "uv", "yarn",
+})  # fmt: skip
+PROGRAMS = SUBCOMMANDED | {
+    "chmod", "chown", "curl", "eslint", "grep", "killall", "pkill", "prettier", "psql", "pytest", "rm",
+    "rsync", "scp", "sed", "ssh", "sudo", "tsc", "wget",
+}  # fmt: skip
+"""Those whose names are not also everyday words."""
+
+_RUNS_ITS_ARGUMENT = frozenset({"bash", "go", "make", "node", "python", "python3", "sh"})
+_ONLY_PREPARES = frozenset({"cd", "echo", "export", "pushd", "set", "source", "."})
+_WRAPPER = re.compile(r"\w+=.*|sudo|env|time|nohup|exec")
+_SUBCOMMAND = re.compile(r"[A-Za-z.][\w:./-]*")
+_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+
+
+def command_pattern(words: Sequence[str]) -> str:
+    """A pattern for these words in a row, which `pip` in `pipx` does not match."""
+    pattern = " ".join(re.escape(word).replace(r"\-", "-") for word in words)
+    opening = r"\b" if words[0][0].isalnum() else ""
+    return opening + pattern + (r"\b" if words[-1][-1].isalnum() else r"(?!\S)")
+
+
+def program_words(command: str) -> list[str]:
+    """The program and subcommand of the last step that does more than prepare, which the others lead to."""
+    steps = [_unwrapped(step.partition("|")[0].split()) for step in _SEPARATOR.split(_opening(command))]
+    steps = [words for words in steps if words]
+    if not steps:
+        return []
+    program, *rest = ([words for words in steps if words[0] not in _ONLY_PREPARES] or steps)[-1]
+    name = program.rpartition("/")[2]
+    if rest[:1] in (["run"], ["-m"]) and len(rest) > 1 and _SUBCOMMAND.fullmatch(rest[1]):
+        return [program, *rest[:2]]
+    takes_one = name in SUBCOMMANDED or name in _RUNS_ITS_ARGUMENT
+    return [program, rest[0]] if takes_one and rest and _SUBCOMMAND.fullmatch(rest[0]) else [program]
+
+
+def _opening(command: str) -> str:
+    """The command without quoted text or a here-document, where a separator separates nothing."""
+    return re.sub(r"""'[^']*'|"[^"]*\"""", "''", command).partition("<<")[0].replace("\\\n", " ")
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    start = next((index for index, word in enumerate(words) if not _WRAPPER.fullmatch(word)), len(words))
+    return words[start:]
