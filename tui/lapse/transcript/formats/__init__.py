@@ -11,6 +11,8 @@ from lapse.transcript.input import Input
 _MODULES = {
     "claude-code": "claude",
     "codex": "codex",
+    "pi": "pi",
+    "gemini": "gemini",
     "opencode": "opencode",
     "atif": "atif",
     "requests": "requests",
