@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats import fields
@@ -77,8 +78,9 @@ def _system_entries(message: Record) -> list[Entry]:
 
 
 def _answer(content: object) -> Iterator[Entry]:
-    for block in content if isinstance(content, list) else [content]:
-        sort = block.get("type") if isinstance(block, dict) else "text"
+    blocks: list[Any] = content if isinstance(content, list) else [content]
+    for block in blocks:
+        sort = fields.mapping(block).get("type")
         if sort == "toolCall":
             name, call_id = fields.text(block.get("name")), fields.text(block.get("id"))
             yield call_entry(name, call_id, block.get("arguments"))

@@ -14,7 +14,7 @@ class Node(Struct, eq=False, gc=False):
     """The system prompt from here on. Nodes share it until one changes it."""
     role: str = ""
     """That of the latest message up to here."""
-    entries: list[Entry] = []  # noqa: RUF012 (a Struct copies it)
+    entries: list[Entry] = []
     first_kept: "Node | None" = None
     """Set on a compaction. One that keeps nothing names itself."""
     target: "Node | None" = None
