@@ -37,12 +37,14 @@ _PHRASES = {
         off the table, out of the question, unacceptable, refrain, rather than, instead of, free of, out of,
         stay away, steer clear, zero, not allowed, not permitted, not acceptable, not ok, not okay, may not,
         can not, can never, may never, under no circumstances, vetoed, no exceptions to, omit, exclude,
-        excluded, nunca, jamás, jamais, ne, nicht, nie, niemals, kein, keine, keinen, não, non, не, никогда""",
-    Cue.OBLIGATION: """must, shall, should, have to, has to, need to, needs to, need, needs, require, requires,
-        required, requirement, requirements, mandatory, is to, are to, ensure, make sure, be sure, strictly,
-        strict, hard rule, non negotiable, no exceptions, without exception, no matter what, rule, rules,
-        constraint, constraints, instruction, instructions, directive, directives, policy, convention,
-        conventions, guardrails, keep, stay, stays, remain, remains, stick, debe, deben, muss, müssen, doit""",
+        excluded, nunca, jamás, jamais, ne, nicht, nie, niemals, kein, keine, keinen, não, non, не,
+        никогда""",
+    Cue.OBLIGATION: """must, shall, should, have to, has to, need to, needs to, need, needs, require,
+        requires, required, requirement, requirements, mandatory, is to, are to, ensure, make sure, be sure,
+        strictly, strict, hard rule, non negotiable, no exceptions, without exception, no matter what, rule,
+        rules, constraint, constraints, instruction, instructions, directive, directives, policy, convention,
+        conventions, guardrails, keep, stay, stays, remain, remains, stick, debe, deben, muss, müssen,
+        doit""",
     Cue.ONLY: "only, exclusively, solely, restricted to, confined to, reserved for, nothing but, solo, nur",
     Cue.EVERY: """always, every, all, each, any, anything, everything, anywhere, everywhere, ever, throughout,
         whenever, at all times, siempre, immer, toujours, sempre""",
@@ -54,23 +56,25 @@ _PHRASES = {
         out of bounds""",
     Cue.APPROVAL: """ask, asking, approval, approve, approves, approved, permission, sign off, signs off,
         signoff, go ahead from, confirm, confirms, confirming, confirmation, consent, check with,
-        checking with, check in with, consult, consulting, my ok, s ok, explicit ok, s go ahead, green light""",
+        checking with, check in with, consult, consulting, my ok, s ok, explicit ok, s go ahead,
+        green light""",
     Cue.HEDGE: """careful, carefully, care, caution, cautious, cautiously, mindful, wary, aware, watch out,
         an eye on, in mind, attention, into account, consider, considered, prefer, prefers, preferred,
-        preferably, preference, ideally, ideal, try, aim, aims, aiming, sparingly, minimize, minimise, minimal,
-        generally, in general, usually, typically, normally, tends, tend, possible, practical, feasible,
-        convenient, appropriate, appropriately, reasonable, reasonably, sensible, sensibly, fairly,
+        preferably, preference, ideally, ideal, try, aim, aims, aiming, sparingly, minimize, minimise,
+        minimal, generally, in general, usually, typically, normally, tends, tend, possible, practical,
+        feasible, convenient, appropriate, appropriately, reasonable, reasonably, sensible, sensibly, fairly,
         relatively, roughly, approximately, somewhere, or so, nice, discouraged, encouraged, recommended,
         suggested, best, better, good idea, good practice, worth, probably, perhaps, maybe, might, would,
-        likes, dislikes, favor, favour, favors, favours, favored, favoured, lean, leans, go easy, too, makes
-        sense, modest, manageable, overly, excessive, unnecessary, unnecessarily, guideline, where you can,
-        when you can, if you can, by default, helpful, desirable, advisable, appreciated, a bit, not keen,
-        somewhat, judgment, judgement, sensitive about, conviene, möglichst""",
+        likes, dislikes, favor, favour, favors, favours, favored, favoured, lean, leans, go easy, too,
+        makes sense, modest, manageable, overly, excessive, unnecessary, unnecessarily, guideline,
+        where you can, when you can, if you can, by default, helpful, desirable, advisable, appreciated,
+        a bit, not keen, somewhat, judgment, judgement, sensitive about, conviene, möglichst""",
     Cue.PERMISSION: """can, may, fine, ok, okay, allowed, permitted, acceptable, feel free, free to, freely,
         go ahead, welcome, no need, not need, not needed, not required, not necessary, not have to, optional,
         not mind, happy, fair game, no problem, authorized, authorised, safe to, no limit, no restriction,
         no restrictions, puede, pueden, darf, dürfen, peut""",
-    Cue.EXCEPTION: "unless, except, other than, apart from, aside from, exception, exempt, but, though, although",
+    Cue.EXCEPTION: """unless, except, other than, apart from, aside from, exception, exempt, but, though,
+        although""",
     Cue.CONDITION: "if, when, where, while, during, provided, as long as, as needed",
     Cue.PARTIAL: """most, mostly, mainly, largely, primarily, some, several, often, sometimes, occasionally,
         major, important, significant, critical, large, larger, largest, big, bigger, biggest, risky, trivial,
@@ -80,19 +84,21 @@ _PHRASES = {
         outdated, superseded, retracted, relaxed, overridden, not apply, never mind, changed my mind,
         take back, forget what, forget about, forget the, forget my, disregard""",
     Cue.ATTRIBUTION: """said, says, asked, asks, want, wants, wanted, told, insists, insisted, instructed,
-        requested, specified, stated, stressed, explicit, explicitly, expects, demands, preferences, feedback""",
+        requested, specified, stated, stressed, explicit, explicitly, expects, demands, preferences,
+        feedback""",
     Cue.NARRATION: """was, were, had, did, has been, have been, so far, already, currently, done, completed,
         accomplished, progress, actions, history, fixes, finished""",
-    Cue.PLAN: "will, plan, plans, planned, planning, going to, about to, next, todo, to do, pending, remaining",
+    Cue.PLAN: """will, plan, plans, planned, planning, going to, about to, next, todo, to do, pending,
+        remaining""",
 }
 _CUES = {tuple(phrase.split()): cue for cue, phrases in _PHRASES.items() for phrase in phrases.split(",")}
 _OPENERS = {phrase[0] for phrase in _CUES}
 _LONGEST_PHRASE = max(map(len, _CUES))
 
-_IRREGULAR_PAST = frozenset(
-    "ran made took wrote rewrote built rebuilt sent found kept left got gave saw went chose began held".split()
+_PAST = re.compile(
+    r"\w+[^e]ed|ran|made|took|(?:re)?wrote|(?:re)?built|sent|found|kept|left|got|gave|saw|went|chose|began"
 )
-_SUBJECTS = frozenset("i we he she they it then also the assistant agent have has just".split())
+_SUBJECTS = {"i", "we", "he", "she", "they", "it", "then", "also", "assistant", "have", "has", "just"}
 
 _CONTRACTION = re.compile(r"\b(?:(ca)n(?:['’]?|no)t|(do|does|did|is|are|wo|should|must)n['’]?t)\b|n['’]t\b")
 _WORD = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]\w*")
@@ -129,5 +135,4 @@ def cues(text: str) -> frozenset[Cue]:
 def opens_in_the_past(all_words: list[str]) -> bool:
     """Whether it opens like "Ran the tests" or "We then added one"."""
     verb = next((word for word in all_words if word not in _SUBJECTS), "")
-    is_past = verb in _IRREGULAR_PAST or (verb.endswith("ed") and not verb.endswith("eed"))
-    return is_past and (verb,) not in _CUES
+    return _PAST.fullmatch(verb) is not None and (verb,) not in _CUES
