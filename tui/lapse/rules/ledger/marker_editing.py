@@ -1,0 +1,77 @@
+"""Edits the rules in a Markdown file in place, one `Key: value` line at a time."""
+
+import re
+from typing import Any
+
+from lapse.rules.ledger.draft import readable, splice, with_paragraph
+from lapse.rules.ledger.markers import marker_nodes
+from lapse.rules.ledger.spelling import Fields, as_yaml
+
+_KEY = re.compile(r"\s*(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?!\S)")
+_NO_FIELD = re.compile(r"\s*$|#|<!--|\s*(?:```|~~~)")
+_NESTING = ("forbid", "require")
+
+_Field = tuple[str, int, int]
+"""A key, and the range of the text that states it, without the last newline."""
+
+
+class MarkerEditor:
+    """Takes the text of a ledger that is known to load."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def add(self, fields: Fields) -> None:
+        self.text = with_paragraph(self.text, "".join(f"{_line(*field)}\n" for field in fields.items()))
+
+    def change(self, index: int, old: Fields, new: Fields) -> None:
+        if old["id"] != new["id"]:
+            old = old | {"text": ""}  # The text may have come from the id, and must now be stated.
+        for key in (key for key in new | old if old.get(key) != new.get(key)):
+            self._set(index, key, _line(key, new[key]) if key in new else "")
+
+    def _set(self, index: int, key: str, line: str) -> None:
+        fields, followed_by_prose = self._fields(index)
+        own = [field for field in fields if field[0] == key]
+        for _, start, end in reversed(own[1:] if line else own):
+            self.text = splice(self.text, start - 1 - self.text.endswith("\r\n", 0, start), end, "")
+        if line and own:
+            self.text = splice(self.text, own[0][1], own[0][2], line)
+        elif line:
+            end = fields[-1][2]
+            self.text = splice(self.text, end, end, f"\n{line}\n" if followed_by_prose else f"\n{line}")
+
+    def _fields(self, index: int) -> tuple[list[_Field], bool]:
+        """The marker and the fields below it, and whether prose stands where the first field would."""
+        lines = list(re.finditer(r"(?m)^.*?(?=\r?$)", self.text))
+        lines = [line for line in lines if line[0] or self.text[line.start() - 1 : line.start()] in "\n"]
+        marker, *below = lines[marker_nodes(readable(self.text))[index].line - 1 :]
+        fields = [("id", *marker.span())]
+        for line in below:
+            started, last = len(fields) > 1, fields[-1]
+            named = _KEY.match(line[0])
+            if _NO_FIELD.match(line[0]):
+                if started or re.match(r"(?i)\s*(?:<!--\s*decision|```|~~~)", line[0]):
+                    break
+            elif named and not (last[0] in _NESTING and line[0][0].isspace()):
+                fields.append((_key(named[1]), *line.span()))
+            elif started:
+                fields[-1] = (*last[:2], line.end())
+            else:
+                return fields, line is below[0]
+        return fields, False
+
+
+def _key(label: str) -> str:
+    key = re.sub("[ -]", "_", label.strip().lower())
+    return "text" if key == "rule" else "forbid" if key.startswith("forbid_") else key
+
+
+def _line(key: str, value: Any) -> str:
+    if key == "id":
+        return f"<!-- decision: {value} -->"
+    if key in _NESTING:
+        value = as_yaml(value)
+    elif not isinstance(value, str):
+        value = ", ".join(f"`{item}`" for item in value)
+    return f"{'Rule' if key == 'text' else key.replace('_', ' ').capitalize()}: {value}"

@@ -1,0 +1,30 @@
+"""Gemini CLI's policy rules."""
+
+import json
+
+from lapse.transcript.formats.permissions.base import Agent, Denial, Forbidden, Translation
+
+_HIGHEST_PRIORITY = 999
+
+
+def _deny(forbidden: Forbidden) -> list[Denial]:
+    translation = Translation("Gemini CLI")
+    rules = []
+    if tools := [tool for tool in forbidden.tools if not set(tool) & set("*?[")]:
+        rules.append(_rule(toolName=tools))
+        translation.note("Give each tool its exact name, and for an MCP tool add its server as mcpName.")
+    if prefixes := translation.prefixes(forbidden.commands):
+        rules.append(_rule(toolName="run_shell_command", commandPrefix=prefixes))
+    if rules:
+        translation.note("The file applies to all your projects.")
+    globs = [*(tool for tool in forbidden.tools if tool not in tools), *forbidden.paths, *forbidden.reads]
+    translation.leave_out(globs, "a policy takes no globs")
+    return translation.denials("~/.gemini/policies/lapse.toml", "\n\n".join(rules))
+
+
+def _rule(**conditions: str | list[str]) -> str:
+    pairs = {**conditions, "decision": "deny", "priority": _HIGHEST_PRIORITY}
+    return "\n".join(["[[rule]]", *(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in pairs.items())])
+
+
+AGENT = Agent("gemini", "GEMINI.md", (".gemini",), "", _deny)
