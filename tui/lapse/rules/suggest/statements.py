@@ -1,11 +1,114 @@
-"""Finds the clauses of a message that state a rule."""
+"""Finds the stretches of a message that state a rule, from its clauses and what surrounds them."""
 
 import re
+from collections.abc import Iterator
 
-from lapse.rules.suggest.prose import sentences_in
+from lapse.rules.suggest.clauses import Clause, clauses_in, folded
+from lapse.rules.suggest.grammar import Force, command_within, force_of, recurs
+from lapse.rules.suggest.lexicon import FINITE_VERB, QUESTION_WORD, SUBJECT, any_of
+from lapse.rules.suggest.prose import Line, masked, own_lines, sentence_spans
 
-_DIRECTIVE = re.compile(r"(?:never|always|don'?t|do not)\b", re.IGNORECASE)
+_LONGEST_RULE = 400
+_NEGATIVE_LEAD_IN = re.compile(r"(?:\b(?:do not|don'?ts?|never|avoid|must not)(?: ever)?)[:*\s]*$", re.I)
+_HEARSAY = re.compile(
+    r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|used to say|wrote|claims|reads|told me|tells me|according to"
+    r"|complains|warns|translate)\b|\b(?:forget|ignore|scratch) (?:what i|that rule|my earlier)"
+)
+_NEW_THOUGHT = re.compile(
+    rf"{SUBJECT}|{QUESTION_WORD}|{any_of('because since cause cuz bc thanks thx lol otherwise last')}"
+    rf"|(?:\S+ ){{1,4}}{FINITE_VERB}"
+)
+_ALTERNATIVE = re.compile(r"(?:use|ask|prefer)\b|.*\binstead\b")
+_DIVIDING_JOINTS = frozenset({"", ";", "-", "--", "–", "—", "...", "，", "；"})
 
 
-def rules_in(text: str) -> list[str]:
-    return [sentence for sentence in sentences_in(text) if _DIRECTIVE.match(sentence)]
+def rules_in(text: str, *, all_standing: bool = False) -> list[str]:
+    """Each is a substring of the text. With `all_standing`, as in a steering file, any command is a rule."""
+    spans: dict[int, int] = {}
+    for line in own_lines(text):
+        lead_in = line.lead_in
+        if lead_in and (ban := _NEGATIVE_LEAD_IN.search(lead_in.text[-40:])):
+            # Alone, an item under "Never:" would say the opposite, so the list is one rule.
+            start = lead_in.end - len(ban[0])
+            if line.end - start <= _LONGEST_RULE:
+                spans[start] = line.end
+            continue
+        for start, end in _spans_in(line, all_standing):
+            spans[line.start + start] = line.start + end
+    return [_trimmed(text[start:end]) for start, end in spans.items()]
+
+
+def _spans_in(line: Line, all_standing: bool) -> Iterator[tuple[int, int]]:
+    plain = masked(folded(line.text))
+    listed = bool(line.lead_in and line.lead_in.lists_rules)
+    for start, end in sentence_spans(plain):
+        if plain[start:end].rstrip("* ").endswith(":") and line.lists_rules:
+            continue
+        stop = hearsay.start() if (hearsay := _HEARSAY.search(plain, start, end)) else end
+        clauses = clauses_in(plain, start, min(end, start + 2 * _LONGEST_RULE))
+        own = [clause for clause in clauses if clause.end <= stop or _is_command(clause, stop)]
+        asks = plain[end - 1] == "?"
+        found = list(_rules_among(own, (listed or all_standing) and not asks))
+        if not found and listed and not (start or asks or all_standing) and own:
+            found = [(own[0].start, own[-1].end)]
+        yield from (span for span in found if span[1] - span[0] <= _LONGEST_RULE)
+
+
+def _is_command(clause: Clause, hearsay_at: int) -> bool:
+    """In "never translate the names", the word that would mark hearsay is part of a command."""
+    return clause.start < hearsay_at and clause.words.startswith(("don't", "never", "always"))
+
+
+def _rules_among(clauses: list[Clause], standing: bool) -> Iterator[tuple[int, int]]:
+    """A rule runs from the frame or condition before it to the last fragment that completes it."""
+    rule: tuple[int, int] | None = None
+    preamble: list[Clause] = []
+    for clause in clauses:
+        if _states_a_rule(clause, preamble, standing) and not (rule and _offers_instead(clause)):
+            if rule:
+                yield rule
+            rule, preamble = ((preamble or [clause])[0].start, clause.end), []
+        elif rule and _completes(clause):
+            rule = (rule[0], clause.end)
+        else:
+            if rule:
+                yield rule
+            opens = clause.is_condition or not clause.words
+            rule, preamble = None, [*preamble[-2:], clause] if opens else []
+    if rule:
+        yield rule
+
+
+def _states_a_rule(clause: Clause, preamble: list[Clause], standing: bool) -> bool:
+    if not clause.words:
+        return False
+    framed = clause.framed or any(earlier.framed for earlier in preamble)
+    conditions = [earlier.words for earlier in preamble]
+    if clause.is_condition and not clause.words.startswith("under no"):
+        force, conditions = force_of(command_within(clause.words)), [clause.words]
+    else:
+        force = force_of(clause.words)
+        if framed and not re.match(QUESTION_WORD + r"|i\b|when\b", clause.words):
+            return True
+    if force is Force.REQUEST:
+        return standing or framed or any(map(recurs, conditions))
+    return force is Force.RULE
+
+
+def _offers_instead(clause: Clause) -> bool:
+    return clause.joint == "," and bool(_ALTERNATIVE.match(clause.words))
+
+
+def _completes(clause: Clause) -> bool:
+    if _offers_instead(clause):
+        return True
+    if clause.joint in _DIVIDING_JOINTS or _NEW_THOUGHT.match(clause.words):
+        return False
+    return clause.joint == ":" or force_of(clause.words) is Force.NONE
+
+
+def _trimmed(rule: str) -> str:
+    rule = rule.strip().rstrip(",;:")
+    if rule.count("(") > rule.count(")"):
+        rule = rule.rpartition("(")[0].rstrip()
+    return rule.rstrip("*") if rule.count("**") == 1 else rule

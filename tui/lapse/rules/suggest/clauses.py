@@ -1,0 +1,79 @@
+"""Splits a sentence into clauses, and sets aside the words that only ease into one."""
+
+import re
+from typing import NamedTuple
+
+_BOUNDARY = re.compile(
+    r"[,;:] |[，；—]|\.\.\.|\s(?:[-–]{1,2} |\("
+    r"|(?=(?:but|so|because|since|cause|cuz|bc|otherwise|anyway|btw|pls|plz|please|whatever you do) )"
+    r"|(?=(?:and|also|then|just) (?:also |then |just |please )?(?:do ?n[o']?t|never|always|no|nothing|only"
+    r"|keep|leave|stay|stop|avoid|make sure|remember|from now|going forward|all|every|i|we|you|if|when)\b))"
+)
+_EASING = re.compile(
+    r"(?:[\s*_!(]|(?:and|but|so|also|then|just|oh|ok|okay|yeah|yes|yep|well|hey|now|please|pls|plz|kindly|btw"
+    r"|anyway|again|actually|seriously|really|obviously|ideally|simply|fyi|ps|ugh|dude|wait|absolutely|plus"
+    r"|no(?= (?:no|do ?n[o']?t|never|stop|use)\b)|for (?:the love of \w+|god'?s sake|the last time)|ffs"
+    r"|whatever you do|by the way|for now|let's|lets|try (?=not|to (?:keep|avoid))(?:to)?"
+    r"|(?:can|could|would|will) (?:you|u|we)(?= (?:please |pls )?(?:not|stop|always|never|avoid|keep|only)\b)"
+    r"|i(?: have|'ve)?(?: already| just)? (?:said|told you|asked you)(?: to| that)?"
+    r"|i(?: want| need|'d like| would like| expect) you(?: to)?)(?![\w'/-]|\.\w))*"
+)
+_FRAME = re.compile(
+    r"(?:from (?:now|here|this point)(?: on(?: out|wards?)?)?|(?:going|moving) forwards?|in (?:the )?future"
+    r"|for (?:the )?future(?: reference)?|for the rest of (?:\w+ ?){1,2}|until further notice|henceforth"
+    r"|next time|in general|by default|as a rule|(?:in|for|on) this (?:repo|project|codebase|session|team)"
+    r"|(?:remember|don't forget|(?:keep|bear) in mind)(?: that| to)?"
+    r"|(?:\w+ ){0,3}(?:rule|constraint|convention|policy|requirement|reminder)s?(?: (?:here|is|for \w+))?$"
+    r"|(?:\w+ )?rule is(?: that)?)(?!\w)"
+)
+_CONDITION = re.compile(
+    r"(?:if|when|whenever|before|after|once|while|unless|until|(?:any|every|each) ?time|for|in|on|under)\b"
+)
+_SPELLINGS = {
+    "dont": "don't", "do not": "don't", "cant": "can't", "cannot": "can't", "can not": "can't",
+    "shouldnt": "should not", "shouldn't": "should not", "mustn't": "must not", "didnt": "didn't",
+    "u": "you", "ur": "your", "youre": "you are", "you're": "you are", "allways": "always", "nvr": "never",
+    "alway": "always", "evr": "ever", "doesnt": "doesn't", "w/o": "without", "b4": "before",
+}  # fmt: skip
+_SPELLING = re.compile(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
+
+
+class Clause(NamedTuple):
+    start: int
+    end: int
+    joint: str
+    """The punctuation between this clause and the one before it."""
+    words: str
+    """In lower case and standard spelling, without easing words or the frame."""
+    framed: bool
+    """It opened with words that make what follows a standing rule, such as "from now on"."""
+
+    @property
+    def is_condition(self) -> bool:
+        return bool(_CONDITION.match(self.words))
+
+
+def clauses_in(line: str, start: int, end: int) -> list[Clause]:
+    """The clauses of the sentence between these offsets. `line` must be `folded`."""
+    clauses, joint = [], ""
+    for boundary in [*_BOUNDARY.finditer(line, start, end), None]:
+        stop = boundary.start() if boundary else end
+        opening = _past_easing(line, start, stop)
+        frame = _FRAME.match(line, opening, stop)
+        words = line[_past_easing(line, frame.end(), stop) if frame else opening : stop].strip(" .!?*_)")
+        if words or frame:
+            standard = _SPELLING.sub(lambda found: _SPELLINGS[found[0]], words.replace("*", ""))
+            clauses.append(Clause(opening, stop, joint, standard, bool(frame)))
+        if boundary:
+            start, joint = boundary.end(), boundary[0].strip()
+    return clauses
+
+
+def folded(line: str) -> str:
+    """In lower case, and of the same length: `İ` alone would grow."""
+    return line.replace("İ", "i").lower().replace("’", "'")
+
+
+def _past_easing(line: str, start: int, end: int) -> int:
+    easing = _EASING.match(line, start, end)
+    return easing.end() if easing else start

@@ -1,0 +1,83 @@
+"""The classes of words that the grammar is built from. Each is a regular expression with no capturing group."""
+
+
+def any_of(words: str) -> str:
+    """One of these words, whole. An underscore stands for a space."""
+    return rf"(?:{'|'.join(words.split()).replace('_', ' ')})(?![\w'-])"
+
+
+MANNER_VERB = any_of("""
+    address answer assume be call cite comment document end escape explain express favou?r follow format
+    give indent include keep label limit log mark match name prefer prefix preserve put quote refer reply
+    respect respond return round route run save send sign speak spell start stay stick store talk treat use
+    validate work wrap write
+""")
+"""Verbs that tell how to do things at least as often as what to do."""
+
+TASK_VERB = any_of("""
+    add append apply ask attach back book branch build bump cc change check clean commit confirm convert copy
+    create default delete deploy do double-check draft edit ensure fix flag generate get go handle have
+    implement import install leave let lint list look make mention merge mock move note notify open pass pause
+    pick pin ping place print push raise read rebase record redact refactor remove rename replace report rerun
+    restart review say search set show skip sort squash stop strip summari[sz]e switch tag take tell test
+    throw touch translate try update verify wait warn
+""")
+VERB = f"(?:{MANNER_VERB}|{TASK_VERB})"
+
+STATE_VERB = any_of("""
+    mind worry know think understand see remember recall care bother get_(?:it|why|me|how|what) have like feel
+    believe need want sweat panic apologi[sz]e hesitate ask_me_(?:why|how) really even quite seem recogni[sz]e
+""")
+"""After "don't", these tell of the speaker or give comfort."""
+
+PAST_VERB = any_of(r"""
+    \w{2,}[^e\W]ed used been seen got gotten had heard saw thought knew said did done was were went came ran
+    made took found broke gave told meant
+""")
+FINITE_VERB = any_of("""
+    is are was were has had does did isn't aren't wasn't doesn't didn't won't seems? looks? works fails
+    happens shows? appears? gets
+""")
+SUBJECT = any_of("""
+    i i'm im i'll i've i'd we we're we'll we've you it it's its that's thats they they're he she there there's
+    this that these those the my our your
+""")
+QUESTION_WORD = any_of("""
+    what what's whats why how where which who is are does did should can could would any_idea
+    do_(?:you|we|i)
+""")
+
+EVERY = any_of("every each any anything everything anywhere everywhere whatever")
+STANDING = any_of("""
+    always never from_now_on from_here_on (?:going|moving)_forward in_(?:the_)?future whenever by_default
+    (?:every|each|any)_?time at_all_times throughout no_matter no_exceptions? until_i until_further
+    for_the_rest_of (?:in|for|on)_this_(?:whole_)?(?:repo|project|codebase|session|conversation|chat)
+""")
+ONE_OFF = any_of("this_time this_once for_this_one right_now real_quick just_now for_a_(?:sec|second|moment)")
+PLURAL = r"(?!(?:this|its|his|was|has|is|as|us|does|yes|plus)\b)[a-z]+[^s\W]s(?![\w'./])"
+
+LIMIT = any_of("""
+    max maximum minimum at_most at_least no_(?:more|longer|less|later|bigger)_than under below within
+""")
+BARRED = any_of("""
+    off.limits forbidden banned prohibited not_(?:allowed|permitted|acceptable|ok|okay|an_option) frozen
+    out_of_(?:bounds|scope) a_no.go mandatory non.negotiable sacred untouchable not_to_be not_yours
+    hands.off off_the_table
+""")
+NOT_A_BAN = any_of("""
+    idea clue luck problems? prob worries rush hurry pressure thanks thank dice way wonder need joy good sorry
+    difference errors? output response results? effect change longer one matter biggie big_deal such sign
+    issues? not no nope wait actually sure preference
+""")
+"""After "no", these make a report or a courtesy."""
+
+# Other languages get no grammar: only a word of prohibition or permanence where a command would have it.
+FOREIGN_RULE = (
+    r"^(?!(?:ich|es|das|der|die|er|sie|wir|je|il|ça|el|la|yo|eu|o|a)\b)(?:\w+ ){0,4}"
+    r"(?:nie(?:mals)?|immer(?! noch| wieder)|keinesfalls|nunca|jamás|siempre|sempre|jamais|никогда|всегда)\b"
+    r"|\b(?:ab (?:jetzt|sofort)|auf keinen fall|a partir de (?:ahora|agora)|de ahora en adelante|désormais"
+    r"|à partir de maintenant|d'ora in poi)\b"
+    r"|^(?:bitte (?:keine?|nicht)|(?:verwende|benutze) (?:keine?|nur)|n'\w+e[sz]? pas|ne \w+e[sz]? (?:pas|jamais)"
+    r"|no (?:uses|toques|cambies|hagas|modifiques|borres)|não (?:use|altere|mexa|faça)|non \w+[aei]re|не \w+й(?:те)?)\b"
+    r"|不要|禁止|不得|不准|必须|务必|以后|一律|ないでください|ないで$|ないこと|必ず|今後|常に|하지 ?마|항상|절대"
+)
