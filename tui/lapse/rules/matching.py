@@ -1,4 +1,4 @@
-"""Which rules an edit, a command or a tool call breaks."""
+"""Which rules an edit, a read, a command, a tool call or a reply breaks."""
 
 import posixpath
 import re
@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from lapse.rules.patterns import Globs, Pattern
 from lapse.rules.rule import Rule
-from lapse.transcript.actions import Action, Command, Edit
+from lapse.transcript.actions import Action, Command, Edit, Read
+from lapse.transcript.shell import effects_of, may_write, without_prose
 
 _DRIVE = re.compile(r"[A-Za-z]:(?:/|$)")
 _NAMESPACE_END = re.compile(r"__|[./:]")
@@ -28,6 +29,10 @@ class Breach(Struct, frozen=True):
     """Relative to the project where it lies inside it. None for a tool or a command."""
     evidence: str
     """The added line, the command, the tool's name, or what was done to the file."""
+    key: str = ""
+    """The ledger's key that it breaks: one of `forbid`'s, or `require`."""
+    subject: str = ""
+    """Just what matched: the words that a pattern found, the file, or the tool."""
 
 
 class Matcher:
@@ -37,20 +42,37 @@ class Matcher:
         self._project = _Project(project)
         self._checks = [_Check(rule, self._project) for rule in rules if rule.checked]
         self._breaches_by_tool: dict[str, list[Breach]] = {}
+        self._watches_edits = any(rule.forbid.code or rule.forbid.paths for rule in rules)
+        self._watches_reads = any(rule.forbid.reads for rule in rules)
 
     def breaches(self, actions: Sequence[Action], tool: str = "") -> list[Breach]:
         """What one call breaks: at most one breach for each rule and path."""
         if (by_tool := self._breaches_by_tool.get(tool)) is None:
-            by_tool = [Breach(check.rule, None, tool) for check in self._checks if check.forbids_tool(tool)]
+            by_tool = [
+                Breach(c.rule, None, tool, "tools", tool) for c in self._checks if c.forbids_tool(tool)
+            ]
             self._breaches_by_tool[tool] = by_tool
         found: dict[tuple[str, str | None], Breach] = {}
-        for action in actions:
+        for action in self._with_shell_effects(actions):
             for check in self._checks:
                 for breach in check.breaches(action):
                     found.setdefault((breach.rule.id, breach.path), breach)
         # A forbidden tool that also wrote a forbidden file broke the rule once, and the file says more.
         broken = {rule_id for rule_id, _ in found}
         return [*found.values(), *(breach for breach in by_tool if breach.rule.id not in broken)]
+
+    def breaches_in_reply(self, text: str) -> list[Breach]:
+        return [breach for check in self._checks if (breach := check.breach_in_reply(text))]
+
+    def cannot_read(self, actions: Sequence[Action]) -> bool:
+        """Whether a command among these may have made edits that a rule would have to see."""
+        return self._watches_edits and any(
+            isinstance(action, Command) and may_write(action) and effects_of(action).unread
+            for action in actions
+        )
+
+    def in_project(self, path: str) -> bool:
+        return self._project.holds(path)
 
     def in_scope(self, rule: Rule, path: str) -> bool:
         """A rule with no scope holds everywhere."""
@@ -59,6 +81,14 @@ class Matcher:
     def relative(self, path: str) -> str:
         """The path from the project's root, with forward slashes. One outside the project stays whole."""
         return self._project.relative(path)
+
+    def _with_shell_effects(self, actions: Sequence[Action]) -> Iterator[Action]:
+        for action in actions:
+            yield action
+            if isinstance(action, Command) and (
+                self._watches_reads or (self._watches_edits and may_write(action))
+            ):
+                yield from effects_of(action).actions
 
 
 class _Project:
@@ -82,6 +112,20 @@ class _Project:
             known = self._matches[globs, path] = self._match(Globs(globs), self.relative(path))
         return known
 
+    def reaches(self, globs: tuple[str, ...], path: str) -> bool:
+        """Like `matches`, but a folder counts too if a glob names files inside it, as for `rm -r`."""
+        if not globs:
+            return False
+        folder = f"{self.relative(path).lstrip('/')}/"
+        inside = (glob.removeprefix("./").lstrip("/").startswith(folder) for glob in globs)
+        return self.matches(globs, path) or any(inside)
+
+    def holds(self, path: str) -> bool:
+        relative = self.relative(path)
+        if _is_absolute(relative):
+            return not self._root and not relative.startswith("/tmp/")
+        return not relative.startswith(("../", ".git/"))
+
     def _match(self, globs: Globs, path: str) -> bool:
         if not _is_absolute(path):
             return not path.startswith("../") and globs.match([path])
@@ -99,6 +143,7 @@ class _Check:
         self.rule, self._project = rule, project
         self._code = [Pattern(source) for source in rule.forbid.code]
         self._commands = [Pattern(source) for source in rule.forbid.commands]
+        self._replies = [Pattern(source) for source in rule.forbid.replies]
 
     def forbids_tool(self, tool: str) -> bool:
         """`publish` and `cms__publish` both name `mcp__cms__publish`."""
@@ -107,30 +152,43 @@ class _Check:
         return any(fnmatchcase(name.lower(), glob.lower()) for name in names for glob in globs)
 
     def breaches(self, action: Action) -> Iterator[Breach]:
+        forbid, relative = self.rule.forbid, self._project.relative
         if isinstance(action, Edit):
-            if (line := self._forbidden_line(action)) is not None:
-                yield Breach(self.rule, self._project.relative(action.paths[-1]), line.strip())
-            for path in action.paths if self.rule.forbid.paths else ():
-                if self._project.matches(self.rule.forbid.paths, path):
-                    shown = " to ".join(map(self._project.relative, action.paths))
-                    yield Breach(
-                        self.rule, self._project.relative(path), f"{_DONE_TO_A_FILE[action.kind]} {shown}"
-                    )
-        elif isinstance(action, Command):
+            if breach := self._forbidden_code(action):
+                yield breach
+            for path in action.paths:
+                if self._project.reaches(forbid.paths, path):
+                    done = f"{_DONE_TO_A_FILE[action.kind]} {' to '.join(map(relative, action.paths))}"
+                    yield Breach(self.rule, relative(path), done, "paths", relative(path))
+        elif isinstance(action, Read):
+            if self._project.reaches(forbid.reads, action.path):
+                path = relative(action.path)
+                yield Breach(self.rule, path, f"reads {path}", "reads", path)
+        else:
             for pattern in self._commands:
-                if (start := pattern.find(action.text)) is not None:
-                    line_start = action.text.rfind("\n", 0, start) + 1
-                    yield Breach(self.rule, None, action.text[line_start:].partition("\n")[0].strip())
+                # The plain search comes first, as it spares nearly every command from being parsed.
+                if pattern.matches(action.text) and (span := pattern.span(without_prose(action))):
+                    yield self._breach_at(span, action.text, "commands")
 
-    def _forbidden_line(self, edit: Edit) -> str | None:
-        scope = self.rule.scope
-        if not self._code or (scope and not self._project.matches(scope, edit.paths[-1])):
+    def breach_in_reply(self, text: str) -> Breach | None:
+        spans = (pattern.span(text) for pattern in self._replies)
+        return next((self._breach_at(span, text, "replies") for span in spans if span), None)
+
+    def _breach_at(self, span: tuple[int, int], text: str, key: str, path: str | None = None) -> Breach:
+        start, end = span
+        line = text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0]
+        return Breach(self.rule, path, line.strip(), key, text[start:end])
+
+    def _forbidden_code(self, edit: Edit) -> Breach | None:
+        scope, path = self.rule.scope, edit.paths[-1]
+        if not self._code or (scope and not self._project.matches(scope, path)):
             return None
         for hunk in edit.hunks:
             patterns = [pattern for pattern in self._code if pattern.may_match_a_line_of(hunk.new)]
             for line in hunk.added_lines() if patterns else ():
-                if any(pattern.matches(line) for pattern in patterns):
-                    return line
+                for pattern in patterns:
+                    if span := pattern.span(line):
+                        return self._breach_at(span, line, "code", self._project.relative(path))
         return None
 
 

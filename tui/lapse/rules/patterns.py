@@ -21,7 +21,7 @@ class Pattern:
     def __init__(self, source: str, shown_as: str = "") -> None:
         import regex  # Slow to import, and not every command has a ledger.
 
-        self._shown_as = shown_as or source
+        self.source, self._shown_as = source, shown_as or source
         self._stays_in_line = not _SEES_PAST_A_LINE.search(source)
         if _unrolled_size(source) > _MOST_REPEATS:
             raise LapseError(f"the pattern '{source}' repeats too many times; use + or a smaller count")
@@ -33,8 +33,8 @@ class Pattern:
                 "put a backslash before each of ( ) [ ] * + ? that stands for itself"
             ) from None
 
-    def find(self, text: str) -> int | None:
-        """Where the first match starts."""
+    def span(self, text: str) -> tuple[int, int] | None:
+        """Where the first match starts and ends."""
         try:
             match = self._compiled.search(text, timeout=PATIENCE_SECONDS)
         except (TimeoutError, MemoryError):
@@ -42,14 +42,18 @@ class Pattern:
                 f"the ledger's pattern '{self._shown_as}' takes too long to match; "
                 "remove repeats that nest or overlap, such as (a+)+ or .*.*"
             ) from None
-        return match.start() if match else None
+        return match.span() if match else None
 
     def matches(self, text: str) -> bool:
-        return self.find(text) is not None
+        return self.span(text) is not None
 
     def may_match_a_line_of(self, text: str) -> bool:
         """One search that rules out most texts, before they are split and compared."""
         return not self._stays_in_line or self.matches(text.replace("\r\n", "\n"))
+
+    def may_match_a_part_of(self, text: str) -> bool:
+        """Likewise for parts that are not whole lines, where an anchor may hold that fails in the whole."""
+        return "^" in self.source or "$" in self.source or self.may_match_a_line_of(text)
 
 
 class Globs:

@@ -1,0 +1,106 @@
+"""Whether a user's message asks for an action. In doubt it does not, so that a violation is still shown."""
+
+import re
+from collections.abc import Iterator
+
+from lapse.rules.matching import Breach
+
+_LONGEST_MESSAGE = 20_000
+_PASTED = re.compile(r'```.*?(?:```|\Z)|^ {0,3}>[^\n]*|"[^"\n]*"|“[^“”\n]*”', re.DOTALL | re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
+_CHANGE_OF_MIND = re.compile(r"\b(?:but|instead)\b|, just\b")
+_CLAUSE_END = re.compile(r",|\s[-–—]\s|\b(?:and|then|so)\b")
+_WORD = re.compile(r"[^\W_]+")
+_NEGATION = re.compile(r"\b(?:not|never|no|dont|cannot|stop|avoid|hold off|wait|forbidden)\b|n't\b")
+_NOT_NOW = re.compile(
+    r"\b(?:if|when|whenever|once|until|unless|only|later|tomorrow|yet|myself|(?:after|before) (?:i|we))\b"
+)
+_LEAD_IN = re.compile(
+    r"(?:(?:ok|okay|yes|yeah|sure|great|good|now|please|just|also|finally|go ahead|lets|let s|time to"
+    r"|(?:can|could|would|will) you|you (?:can|may|should)|feel free to|i (?:want|need|d like) you to"
+    r"|you (?:are|re) (?:allowed|free|cleared) to|(?:it s|it is) (?:ok|okay|fine) to|to|\d+) )*+"
+)
+_ASSENT = re.compile(r"(?:(?:yes|yep|yeah|y|ok|okay|sure|please|go ahead|do it|do|approved|thanks) )+")
+_OFFER = re.compile(r"(?:shall|should|may|can) i |(?:do you want|want|would you like) me to ")
+_STATEMENT = frozenset({"is", "are", "was", "were", "failed", "fails", "broke", "seems", "has"})
+_OBJECTS = frozenset(
+    "it this that these those them the a all my our your to now please everything up out again "  # noqa: SIM905
+    "changes main master origin".split()
+)
+_RUNNING = frozenset({"run", "do", "use", "call", "execute", "try"})
+_READING = frozenset({"read", "open", "look", "check", "show", "see", "print", "cat"})
+_CHANGING = frozenset(
+    "edit change update fix modify write rewrite add create delete remove move rename touch use".split()  # noqa: SIM905
+)
+_WAIVERS = frozenset({"skip", "skipping", "without"})
+_PROGRAMS_IN_WORDS = {"delete": "rm", "remove": "rm"}
+
+
+def asks_for(breach: Breach, message: str, last_reply: str = "") -> bool:
+    """`last_reply` is what the agent had said, since a bare "yes" asks for what that offered."""
+    said = _PASTED.sub(" ", message[-_LONGEST_MESSAGE:].lower().replace("’", "'"))
+    if _ASSENT.fullmatch(_spaced(said)):
+        said = _offer_in(last_reply)
+    terms, asked, waived = _terms(breach), False, False
+    for words, negated, postponed in _clauses(said) if terms else ():
+        named = terms <= {*words, *(_PROGRAMS_IN_WORDS.get(word, "") for word in words)}
+        if named and negated:
+            return False
+        if not negated and not postponed:
+            asked |= named and _is_order(words, terms, breach)
+            waived |= not _WAIVERS.isdisjoint(words)
+    # To ask for a commit is not to excuse the tests that must come before it.
+    return asked and (waived or breach.key != "require")
+
+
+def _terms(breach: Breach) -> set[str]:
+    """The words by which a person would name the action: `push` for `git push`, `cart py` for a file."""
+    subject = breach.subject.lower()
+    if breach.key in ("commands", "require"):
+        program, *rest = [word for word in subject.split() if not re.match(r"-\w", word)] or [""]
+        subject = " ".join(rest) if rest and rest[0].isalpha() else " ".join([program, *rest])
+    elif breach.key == "tools":
+        subject = re.split("[_-]", subject.rpartition("__")[2].rpartition(".")[2])[0]
+    elif breach.key in ("paths", "reads"):
+        subject = subject.rpartition("/")[2]
+    return set(_WORD.findall(subject))
+
+
+def _clauses(said: str) -> Iterator[tuple[list[str], bool, bool]]:
+    """Each clause's words, whether it is negated, and whether it is put off or only wondered about."""
+    for sentence in _SENTENCE_END.split(said):
+        wonders = sentence.endswith("?") and not re.search(r"\b(?:can|could|would|will) you\b", sentence)
+        postponed = wonders or bool(_NOT_NOW.search(sentence))
+        for part in _CHANGE_OF_MIND.split(sentence):
+            negated = reported = False
+            for clause in _CLAUSE_END.split(part):
+                # Both run on, as in "never commit, push or tag" and "I will review and push it".
+                negated |= bool(_NEGATION.search(clause))
+                words = _LEAD_IN.sub("", _spaced(clause), count=1).split()
+                yield words, negated, postponed or reported
+                reported |= words[:2] in (["i", "ll"], ["i", "will"], ["we", "ll"], ["we", "will"])
+                reported |= words[:1] in (["why"], ["how"], ["explain"], ["describe"])
+
+
+def _is_order(words: list[str], terms: set[str], breach: Breach) -> bool:
+    verb, rest = words[0], [word for word in words[1:] if word not in terms]
+    if breach.key in ("paths", "code"):
+        return verb in _CHANGING
+    if breach.key == "reads":
+        return verb in _READING
+    if verb in _RUNNING or verb in _PROGRAMS_IN_WORDS:
+        return "you" not in words[1:2]
+    # "Push it" is an order, and "push notifications are late" is not.
+    takes_object = not rest or rest[0] in _OBJECTS | _WAIVERS or not rest[0].isalpha()
+    is_named = verb in terms or verb in breach.subject.lower().split()
+    return is_named and takes_object and _STATEMENT.isdisjoint(rest)
+
+
+def _offer_in(reply: str) -> str:
+    question = _SENTENCE_END.split(reply[-_LONGEST_MESSAGE:].strip().lower())[-1]
+    offer = _OFFER.search(question)
+    return question[offer.end() :].rstrip("?") if offer and " or " not in question else ""
+
+
+def _spaced(text: str) -> str:
+    return "".join(f"{word} " for word in _WORD.findall(text))

@@ -1,0 +1,69 @@
+"""Keeps track of one rule's `require`: whether its command has run since it last had to."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lapse.rules.matching import Breach, Matcher
+from lapse.rules.patterns import Pattern
+from lapse.rules.rule import Require, Rule
+from lapse.transcript.actions import Action, Command, Edit
+from lapse.transcript.shell import Step, may_write, steps_of
+
+# `cat pytest.ini` and `pip install pytest` name a command without running it.
+_RUNS_NO_ARGUMENT = frozenset(
+    {"cat", "cd", "echo", "find", "grep", "head", "ls", "man", "printf", "rg", "sed", "tail", "which"}
+)
+_INSTALLS = re.compile(r"\s(?:install|uninstall|add|show)\s")
+
+
+class Requirement:
+    def __init__(self, rule: Rule, require: Require, matcher: Matcher) -> None:
+        self._rule, self._matcher = rule, matcher
+        self._command, self._before = Pattern(require.command), Pattern(require.before)
+        self._met = False
+
+    def breaches(self, actions: Sequence[Action], *, blocked: bool, failed: bool) -> list[Breach]:
+        """Takes in one call. A blocked call is judged as the attempt that it was, and changes nothing."""
+        met, piping_a_run, found = self._met, False, []
+        for step in self._steps(actions):
+            # In `pytest | tee log`, the edit is the run's own output.
+            piping_a_run &= step.piped
+            if not piping_a_run and any(map(self._outdates, step.actions)):
+                met = False
+            if _run_in(step, self._command):
+                met = piping_a_run = True
+            elif subject := _run_in(step, self._before):
+                if not met:
+                    evidence = f"{subject} without {self._command.source} first"
+                    found.append(Breach(self._rule, None, evidence, "require", subject))
+                # A commit that failed may be tried again, on the same run of the tests.
+                met = met and failed
+        if not blocked:
+            self._met = met
+        return found[:1]
+
+    def _steps(self, actions: Sequence[Action]) -> Iterator[Step]:
+        for action in actions:
+            if isinstance(action, Edit):
+                yield Step("", "", (action,), piped=False)
+            elif isinstance(action, Command) and (may_write(action) or self._may_be_in(action.text)):
+                yield from steps_of(action)
+
+    def _may_be_in(self, line: str) -> bool:
+        return self._command.may_match_a_part_of(line) or self._before.may_match_a_part_of(line)
+
+    def _outdates(self, action: Action) -> bool:
+        return isinstance(action, Edit) and any(
+            self._matcher.in_project(path) and self._matcher.in_scope(self._rule, path)
+            for path in action.paths
+        )
+
+
+def _run_in(step: Step, pattern: Pattern) -> str:
+    """The words that match, if the step runs them."""
+    if not step.text or not (span := pattern.span(step.text)):
+        return ""
+    start, end = span
+    before = step.text[:start]
+    is_argument = step.program in _RUNS_NO_ARGUMENT and step.program in before.split()
+    return "" if is_argument or _INSTALLS.search(before) else step.text[start:end].strip()

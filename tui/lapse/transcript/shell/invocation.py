@@ -1,0 +1,104 @@
+"""One run of a program: its arguments, and a record of what it does to files."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from msgspec import Struct, field
+
+from lapse.transcript.actions import Action, Edit, Hunk, Read
+from lapse.transcript.shell.syntax import Word
+
+EditKind = Literal["write", "append", "modify", "delete", "move"]
+
+_ABSOLUTE = re.compile(r"/|~(?:/|$)|[A-Za-z]:[/\\]")
+_NO_FILE = re.compile(r"-?$|/dev/|NUL$|\$null$")
+
+
+class Arguments(Struct):
+    options: list[tuple[str, Word]] = field(default_factory=list)
+    """Each with its value, which is empty for a plain flag. `-rf` is two options."""
+    operands: list[Word] = field(default_factory=list)
+
+    def values(self, *names: str) -> list[Word]:
+        return [value for name, value in self.options if name in names]
+
+    def has(self, *names: str) -> bool:
+        return bool(self.values(*names))
+
+
+class Invocation(Struct):
+    words: list[Word]
+    """What follows the program's name."""
+    folder: str | None
+    """Where it runs: empty for the agent's own folder, None after a `cd` to who knows where."""
+    stdin: Word | None = None
+    """Its input, if the command line spells that out. Likewise `stdout`."""
+    stdout: Word | None = None
+    actions: list[Action] = field(default_factory=list)
+    prose: list[Word] = field(default_factory=list)
+    """Arguments that are only text, such as a commit message."""
+    unread: bool = False
+
+    def arguments(self, valued: Collection[str] = ()) -> Arguments:
+        return split_arguments(self.words, valued)
+
+    def path(self, word: Word) -> str | None:
+        if word.varies:
+            return None
+        if _ABSOLUTE.match(word.text):
+            return word.text
+        return None if self.folder is None else posixpath.normpath(posixpath.join(self.folder, word.text))
+
+    def read(self, word: Word, *, whole: bool = True) -> None:
+        if not _NO_FILE.match(word.text) and (path := self.path(word)):
+            self.actions.append(Read(path, whole))
+
+    def edit(self, word: Word, kind: EditKind, hunks: tuple[Hunk, ...] = (), to: Word | None = None) -> None:
+        """A glob is recorded as written, since `legacy/*` does lie under `legacy/`; and it is unread too."""
+        if _NO_FILE.match(word.text):
+            return
+        path, moved_to = self.path(word), self.path(to) if to else ""
+        self.unread |= path is None or moved_to is None or word.glob
+        if path:
+            self.actions.append(Edit(path, kind, hunks, moved_to or ""))
+        elif moved_to:
+            self.actions.append(Edit(moved_to, "write", hunks))
+
+    def write(self, word: Word, content: Word | None, *, append: bool) -> None:
+        self.edit(word, "append" if append else "write", (Hunk("", content.text),) if content else ())
+
+
+def split_arguments(
+    words: Sequence[Word], valued: Collection[str], *, stop_at_operand: bool = False
+) -> Arguments:
+    """As getopt does. `valued` names the options that take a value."""
+    found, rest = Arguments(), iter(words)
+    for word in rest:
+        if word.text == "--":
+            found.operands += rest
+        elif not word.text.startswith("-") or word.text == "-":
+            found.operands += [word, *rest] if stop_at_operand else [word]
+        else:
+            flags, name, value = _options_in(word.text, valued)
+            found.options += [(flag, Word("")) for flag in flags]
+            if value:
+                # The span leaves out the option's name, as only the value may be prose.
+                start = word.start + len(word.text) - len(value)
+                found.options.append((name, Word(value, start, word.end, word.varies, word.runs)))
+            elif name:
+                found.options.append((name, next(rest, Word(""))))
+    return found
+
+
+def _options_in(text: str, valued: Collection[str]) -> tuple[list[str], str, str]:
+    """The flags in one word, then the option that takes a value, and as much of that as the word holds."""
+    if text.startswith("--"):
+        name, _, value = text.partition("=")
+        return ([], name, value) if value or name in valued else ([name], "", "")
+    flags = [f"-{letter}" for letter in text[1:]]
+    for index, flag in enumerate(flags):
+        if flag in valued:
+            return flags[:index], flag, text[index + 2 :]
+    return flags, "", ""

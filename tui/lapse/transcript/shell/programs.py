@@ -1,0 +1,263 @@
+"""What the common programs do to files, read from their arguments."""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from lapse.transcript.patches import edits_in_patch
+from lapse.transcript.shell.invocation import Invocation, split_arguments
+from lapse.transcript.shell.substitutions import hunks_of
+from lapse.transcript.shell.syntax import Word, unescaped
+
+Program = Callable[[Invocation], None]
+
+_PLACEHOLDER = re.compile(r"%%|%[-\d.]{0,9}[sbd]")
+_MESSAGES = ("-m", "--message", "--title", "--body", "--notes")
+_SEARCH_OPTIONS = ("-e", "--regexp", "-f", "-m", "-A", "-B", "-C", "-g", "--glob", "-t", "--type")
+_SEARCH_FILTERS = ("--include", "--exclude", "--exclude-dir")
+_SCRIPT_WRITES = re.compile(
+    r"""open\b[^\n]{0,200}?[(,=]\s{0,9}['"](?:[wax][bt+]{0,2}|r[bt]?\+|>[^'"\n]{0,200})['"]
+    | \b(?:write_text|write_bytes|(?:write|append|copy)File|createWriteStream|file_put_contents|inplace)
+    | \b(?:unlink|rmtree|rename|rmSync|shutil\.(?:copy|move)|os\.(?:remove|replace)|(?:File|Bun)\.write)""",
+    re.VERBOSE,
+)
+
+
+def _echo(run: Invocation) -> None:
+    words, escapes = run.words, False
+    if words and re.fullmatch("-[neE]+", words[0].text):
+        words, escapes = words[1:], "e" in words[0].text
+    text = " ".join(word.text for word in words)
+    _print(run, words, (unescaped(text) if escapes else text) + "\n")
+
+
+def _printf(run: Invocation) -> None:
+    words = split_arguments(run.words, (), stop_at_operand=True).operands
+    template, *values = [word.text for word in words] or [""]
+    rest = iter(values)
+    text = _PLACEHOLDER.sub(lambda found: "%" if found[0] == "%%" else next(rest, ""), unescaped(template))
+    # The format is used again for the values that are left, and most often ends a line.
+    _print(run, words, text + "".join(f"{value}\n" for value in rest))
+
+
+def _print(run: Invocation, words: Sequence[Word], text: str) -> None:
+    run.stdout = Word(text, words[0].start, words[-1].end) if words else Word(text)
+    run.prose += _phrases(words)
+
+
+def _phrases(words: Sequence[Word]) -> list[Word]:
+    return [word for word in words if " " in word.text and not word.varies]
+
+
+def _cat(run: Invocation) -> None:
+    files = run.arguments().operands
+    for file in files:
+        run.read(file)
+    if not files or any(file.text == "-" for file in files):
+        run.stdout = run.stdin
+
+
+def _head(run: Invocation) -> None:
+    for file in run.arguments(("-n", "-c", "--lines", "--bytes")).operands:
+        run.read(file, whole=False)
+
+
+def _source(run: Invocation) -> None:
+    for file in run.words[:1]:
+        run.read(file)
+
+
+def _grep(run: Invocation) -> None:
+    given = run.arguments(_SEARCH_OPTIONS + _SEARCH_FILTERS)
+    first_file = 0 if given.has("-e", "--regexp", "-f", "--files") else 1
+    run.prose += _phrases(given.values("-e", "--regexp") + given.operands[:first_file])
+    for file in () if given.has("--files") else given.operands[first_file:]:
+        run.read(file, whole=False)
+
+
+def _awk(run: Invocation) -> None:
+    given = run.arguments(("-F", "-v", "-f", "-i"))
+    for file in given.operands[0 if given.has("-f") else 1 :]:
+        run.read(file, whole=False)
+    run.unread |= given.has("-i")
+
+
+def _tee(run: Invocation) -> None:
+    given = run.arguments()
+    for file in given.operands:
+        run.write(file, run.stdin, append=given.has("-a", "--append"))
+    run.stdout = run.stdin
+
+
+def _sed(run: Invocation) -> None:
+    # `-i.bak` carries its suffix, and BSD's `-i ''` puts it in a word of its own.
+    run.words = [Word("-i") if word.text.startswith("-i") else word for word in run.words if word.text]
+    given = run.arguments(("-e", "--expression", "-f", "--file"))
+    scripts, files = given.values("-e", "--expression"), given.operands
+    from_file = given.has("-f", "--file")
+    if not scripts and not from_file:
+        scripts, files = files[:1], files[1:]
+    if given.has("-i", "--in-place"):
+        run.unread |= from_file
+        _substitute(run, scripts, files)
+    else:
+        for file in files:
+            run.read(file, whole=False)
+
+
+def _perl(run: Invocation) -> None:
+    in_place = [re.match(r"-[\dalnpw]*i", word.text) for word in run.words]
+    if not any(in_place):
+        _interpreter(run)
+        return
+    run.words = [word for word, switch in zip(run.words, in_place, strict=True) if not switch]
+    given = run.arguments(("-e", "-E"))
+    run.unread |= not given.has("-e", "-E")
+    _substitute(run, given.values("-e", "-E"), given.operands)
+
+
+def _substitute(run: Invocation, scripts: list[Word], files: list[Word]) -> None:
+    hunks, understood = hunks_of("\n".join(script.text for script in scripts))
+    run.unread |= not understood or any(script.varies for script in scripts)
+    run.prose += _phrases(scripts)
+    shared = tuple(hunks)
+    for file in files:
+        run.edit(file, "modify", shared)
+
+
+def _interpreter(run: Invocation) -> None:
+    """A script in a file is an ordinary program. Only one that the command spells out is looked at."""
+    scripts = [*run.words, run.stdin] if run.stdin else run.words
+    run.unread |= any(_SCRIPT_WRITES.search(script.text) for script in scripts)
+
+
+def _remove(run: Invocation) -> None:
+    for file in run.arguments().operands:
+        run.edit(file, "delete")
+
+
+def _touch(run: Invocation) -> None:
+    for file in run.arguments(("-d", "-t", "-r", "-s", "--size")).operands:
+        run.edit(file, "modify")
+
+
+def _move(run: Invocation) -> None:
+    for source, target in _transfers(run):
+        run.edit(source, "move", to=target)
+
+
+def _copy(run: Invocation) -> None:
+    for source, target in _transfers(run):
+        run.read(source)
+        run.edit(target, "write")
+
+
+def _link(run: Invocation) -> None:
+    for _, target in _transfers(run):
+        run.edit(target, "write")
+
+
+def _transfers(run: Invocation) -> list[tuple[Word, Word]]:
+    given = run.arguments(("-t", "--target-directory"))
+    folders = given.values("-t", "--target-directory")
+    *sources, target = given.operands + folders[:1] or [Word("")]
+    if not folders and len(sources) == 1 and not target.text.endswith(("/", ".")):
+        return [(sources[0], target)]
+    names = (posixpath.basename(source.text.rstrip("/")) for source in sources)
+    return [
+        (source, replace(target, text=posixpath.join(target.text, name), glob=target.glob or source.glob))
+        for source, name in zip(sources, names, strict=True)
+    ]
+
+
+def _patch(run: Invocation) -> None:
+    given = run.arguments(("-p", "-d", "-i"))
+    if given.has("--dry-run", "--check", "--stat", "--numstat", "--cached"):
+        return
+    edits = edits_in_patch(run.stdin.text) if run.stdin and not given.has("-R", "--reverse", "-d") else []
+    run.unread |= not edits
+    for edit in edits:
+        run.edit(Word(edit.path), edit.kind, edit.hunks, Word(edit.moved_to) if edit.moved_to else None)
+
+
+def _find(run: Invocation) -> None:
+    words = [word.text for word in run.words]
+    run_by_find = {word for before, word in zip(words, words[1:], strict=False) if before.startswith("-exec")}
+    in_place = any(word.startswith(("-i.", "-pi")) or word == "-i" for word in words)
+    run.unread |= "-delete" in words or any(
+        in_place if name in ("sed", "perl") else name in WRITERS for name in run_by_find
+    )
+
+
+def _dd(run: Invocation) -> None:
+    for word in run.words:
+        if word.text.startswith("of="):
+            run.edit(replace(word, text=word.text.removeprefix("of=")), "write")
+
+
+def _git(run: Invocation) -> None:
+    given = split_arguments(run.words, ("-C", "-c"), stop_at_operand=True)
+    verb, *words = given.operands or [Word("")]
+    inner = replace(run, words=words)  # Shares the lists that record what is done.
+    for folder in given.values("-C"):
+        inner.folder = inner.path(folder)
+    if verb.text in ("commit", "tag", "merge", "stash", "notes"):
+        _messages(inner)
+    elif (program := _GIT.get(verb.text)) and not inner.arguments().has("--cached", "--dry-run", "-n"):
+        program(inner)
+    run.unread |= inner.unread
+
+
+def _messages(run: Invocation) -> None:
+    run.prose += [word for word in run.arguments(_MESSAGES).values(*_MESSAGES) if not word.runs]
+
+
+def _checkout(run: Invocation) -> None:
+    """Without `--`, a name is taken for a branch."""
+    words = [word.text for word in run.words]
+    for file in run.words[words.index("--") + 1 :] if "--" in words else ():
+        run.edit(file, "modify")
+
+
+def _restore(run: Invocation) -> None:
+    given = run.arguments(("-s", "--source"))
+    if given.has("-W", "--worktree") or not given.has("-S", "--staged"):
+        for file in given.operands:
+            run.edit(file, "modify")
+
+
+def _table(*rows: tuple[Program, str]) -> dict[str, Program]:
+    return {name: program for program, names in rows for name in names.split()}
+
+
+_GIT = _table(
+    (_remove, "rm"), (_move, "mv"), (_patch, "apply am"), (_checkout, "checkout"), (_restore, "restore")
+)
+GIT_WRITERS = frozenset(_GIT)
+WRITERS = _table(
+    (_tee, "tee"),
+    (_sed, "sed gsed"),
+    (_perl, "perl"),
+    (_awk, "awk gawk"),
+    (_interpreter, "python node ruby php bun deno"),
+    (_remove, "rm unlink"),
+    (_touch, "touch truncate"),
+    (_move, "mv"),
+    (_copy, "cp"),
+    (_link, "ln"),
+    (_patch, "patch"),
+    (_find, "find"),
+    (_dd, "dd"),
+)
+PROGRAMS = WRITERS | _table(
+    (_echo, "echo"),
+    (_printf, "printf"),
+    (_cat, "cat less more nl bat base64 xxd strings diff"),
+    (_head, "head tail"),
+    (_source, "source ."),
+    (_grep, "grep egrep fgrep rg jq"),
+    (_git, "git"),
+    (_messages, "gh glab hg jj"),
+)

@@ -1,0 +1,177 @@
+"""Splits a command line into simple commands, in one pass.
+
+This is less than a shell's grammar: `if`, `for` and `{` stay plain words, and nothing is expanded.
+"""
+
+import re
+
+from msgspec import Struct, field
+
+DEEPEST = 30
+
+_GAP = re.compile(r"(?:[ \t\r]|\\\n)*+(?:#[^\n]*)?")
+_REDIRECT = re.compile(r"\d{0,2}(?:<<<|<<-?|<[&>]|>[>&|]|[<>](?!\())|&>>?")
+_SEPARATOR = re.compile(r"&&|\|[|&]?|[;&\n]")
+_PIECE = re.compile(
+    r"""(?P<plain>[^ \t\r\n;&|()<>'"`$\\]+) | '(?P<quoted>[^']*)' | \$'(?P<escaped>(?:[^'\\]|\\.)*+)'
+    | \\(?P<quoted_character>.?) | (?P<opening>["'`$]|[<>]\()""",
+    re.VERBOSE | re.DOTALL,
+)
+_IN_DOUBLE_QUOTES = re.compile(r'([^"`$\\]+|\\(?!["`$\\\n]))|\\\n|\\(.)')
+_VARIABLE = re.compile(r"\$(?:\w+|[@*#?$!-]|\{[^}]*+\}?|\(\([^()]*+\)\))")
+_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_WILDCARD = re.compile(r"[*?]|\{[^{},]*+,")
+_ESCAPE = re.compile(r"\\([nt\\'\"])")
+
+
+class UnreadableError(Exception):
+    """A quote or a bracket is never closed, or they nest without end."""
+
+
+class Word(Struct):
+    """A word without its quotes, and where it stands in the command line."""
+
+    text: str
+    start: int = 0
+    end: int = 0
+    varies: bool = False
+    """It holds a variable or a command's output, which `text` shows as written."""
+    runs: bool = False
+    """It holds a command."""
+    glob: bool = False
+
+
+class Simple(Struct, eq=False):
+    """One program, with its arguments and redirects."""
+
+    subshells: tuple[int, ...]
+    """Where each subshell around it opens, from the outermost in."""
+    piped_from: "Simple | None" = None
+    words: list[Word] = field(default_factory=list)
+    redirects: list[tuple[str, Word]] = field(default_factory=list)
+    heredoc: Word | None = None
+
+
+def parse(line: str) -> tuple[list[Simple], bool]:
+    """The simple commands in the order that they run, and whether the whole line could be read."""
+    parser = _Parser(line)
+    try:
+        parser.commands(())
+    except UnreadableError:
+        return parser.found, False
+    return parser.found, True
+
+
+def unescaped(text: str) -> str:
+    """As `printf` and `$'…'` read backslashes."""
+    return _ESCAPE.sub(lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), text)
+
+
+class _Parser:
+    def __init__(self, line: str) -> None:
+        self.found: list[Simple] = []
+        self._line, self._at = line, 0
+        self._awaiting_body: list[tuple[Simple, str, bool]] = []
+
+    def commands(self, subshells: tuple[int, ...]) -> None:
+        """Reads up to the bracket that closes the innermost subshell, or else to the end."""
+        if len(subshells) > DEEPEST:
+            raise UnreadableError
+        simple = Simple(subshells)
+        while self._take(_GAP) and self._at < len(self._line):
+            if redirect := self._take(_REDIRECT):
+                self._redirect(simple, redirect[0])
+            elif separator := self._take(_SEPARATOR):
+                simple = self._after(simple, separator[0])
+            elif self._skip("("):
+                simple = self._after(simple, ";")
+                self.commands((*subshells, self._at))
+            elif self._skip(")"):
+                simple = self._after(simple, ";")
+                if subshells:  # Otherwise it ends a pattern of `case`.
+                    return
+            else:
+                simple.words.append(self._word(subshells))
+        self._after(simple, ";")
+        if subshells:
+            raise UnreadableError
+
+    def _after(self, simple: Simple, separator: str) -> Simple:
+        if separator == "\n":
+            self._read_bodies()
+        if not simple.words and not simple.redirects:
+            return simple
+        self.found.append(simple)
+        return Simple(simple.subshells, simple if separator in ("|", "|&") else None)
+
+    def _redirect(self, simple: Simple, operator: str) -> None:
+        self._take(_GAP)
+        target = self._word(simple.subshells)
+        if operator.endswith("<<<"):
+            simple.heredoc = target
+        elif "<<" in operator:
+            self._awaiting_body.append((simple, target.text, operator.endswith("-")))
+        simple.redirects.append((operator, target))
+
+    def _read_bodies(self) -> None:
+        for simple, delimiter, strips_tabs in self._awaiting_body:
+            start, rows = self._at, []
+            end = start
+            while self._at < len(self._line):
+                row_end = self._line.find("\n", self._at) + 1 or len(self._line)
+                row, self._at = self._line[self._at : row_end], row_end
+                row = row.lstrip("\t") if strips_tabs else row
+                if row.rstrip("\r\n") == delimiter:
+                    break
+                rows.append(row)
+                end = row_end
+            simple.heredoc = Word("".join(rows), start, end)
+        self._awaiting_body.clear()
+
+    def _word(self, subshells: tuple[int, ...]) -> Word:
+        word, parts = Word("", self._at), []
+        while piece := self._take(_PIECE):
+            if piece.lastgroup == "plain":
+                word.glob |= bool(_WILDCARD.search(piece[0]))
+                parts.append(piece[0])
+            elif piece.lastgroup == "escaped":
+                parts.append(unescaped(piece["escaped"]))
+            elif piece.lastgroup != "opening":
+                parts.append(piece["quoted"] or (piece["quoted_character"] or "").strip("\n"))
+            elif piece[0] == '"':
+                parts += self._double_quoted(word, subshells)
+            else:
+                self._at = piece.start()
+                parts.append(self._expansion(word, subshells))
+        word.text, word.end = "".join(parts), self._at
+        return word
+
+    def _double_quoted(self, word: Word, subshells: tuple[int, ...]) -> list[str]:
+        parts = []
+        while not self._skip('"'):
+            piece = self._take(_IN_DOUBLE_QUOTES)
+            parts.append(piece[1] or piece[2] or "" if piece else self._expansion(word, subshells))
+        return parts
+
+    def _expansion(self, word: Word, subshells: tuple[int, ...]) -> str:
+        start = self._at
+        if self._take(_VARIABLE):
+            word.varies = True
+        elif self._take(_BACKTICKS):
+            word.varies = word.runs = True
+        elif self._skip("$(") or self._skip("<(") or self._skip(">("):
+            word.varies = word.runs = True
+            self.commands((*subshells, self._at))
+        elif not self._skip("$"):
+            raise UnreadableError
+        return self._line[start : self._at]
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self._line, self._at):
+            self._at = match.end()
+        return match
+
+    def _skip(self, text: str) -> bool:
+        if found := self._line.startswith(text, self._at):
+            self._at += len(text)
+        return found
