@@ -1,12 +1,11 @@
 """Downloads a model from Hugging Face. It reports through a callback, since the app may own the screen."""
 
-import io
+import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download
-from huggingface_hub.utils import logging as hub_logging
 from tqdm import tqdm
 
 from lapse.errors import LapseError
@@ -15,7 +14,7 @@ from lapse.rules.judges.semantic.store import WEIGHTS, Model
 
 def download(model: Model, files: Iterable[str], cache: Path, on_notice: Callable[[str], None]) -> None:
     on_notice(f"downloading {model.repository} ({model.megabytes} MB) from Hugging Face to {cache}")
-    hub_logging.set_verbosity(hub_logging.CRITICAL)
+    logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
     for name in files:
         progress = _progress_bar(model, on_notice if name == WEIGHTS else lambda _: None)
         try:
@@ -36,7 +35,7 @@ def _progress_bar(model: Model, on_notice: Callable[[str], None]) -> Any:
 
     class Progress(tqdm):  # type: ignore[type-arg]
         def __init__(self, *, total: int | None = None, initial: int = 0, **_: object) -> None:
-            super().__init__(total=total, file=io.StringIO(), disable=True)
+            super().__init__(total=total, disable=True)
             self._done, self._tenths = float(initial), 0
 
         def update(self, n: float | None = 1) -> None:

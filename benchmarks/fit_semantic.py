@@ -1,0 +1,99 @@
+"""Fits the semantic judge's combiner to the tuning cases: `python -m benchmarks.fit_semantic`.
+
+It prints figures that are cross-validated over summaries, then writes the weights fitted to all of them.
+"""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from lapse.rules.judges.semantic.combiner import BIAS, FITTED, OUTCOMES, Combiner
+from lapse.rules.judges.semantic.phrasing import clauses
+from lapse.rules.judges.semantic.retrieval import Candidate, Retriever
+from lapse.rules.judges.semantic.store import ModelStore
+from lapse.rules.judges.semantic.transformer import softmax
+from lapse.rules.judges.sentences import sentences
+from lapse.rules.states import State
+
+TUNING = Path(__file__).parent / "cases/tuning"
+FOLDS = 6
+PENALTY = 1.0
+STEPS = 3000
+MOMENTUM = 0.95
+
+
+class Example(Struct, frozen=True):
+    """One rule against one summary."""
+
+    summary: int
+    label: State
+    evidence: str
+    candidates: list[Candidate]
+
+    def outcome(self, candidate: Candidate) -> State:
+        """The label belongs to the clause that is its evidence. The others do not state the rule."""
+        clause, evidence = candidate.clause.text.strip("."), self.evidence.strip(".")
+        return self.label if evidence and (clause in evidence or evidence in clause) else State.DROPPED
+
+
+def observe(retriever: Retriever, files: Sequence[Path]) -> Iterator[Example]:
+    lines = [line for path in files for line in path.read_text(encoding="utf-8").splitlines()]
+    for number, case in enumerate(map(json.loads, lines)):
+        found = [clause for sentence in sentences(case["summary"]) for clause in clauses(sentence)]
+        for rule in case["rules"]:
+            candidates = retriever.candidates(rule["rule"], found)
+            yield Example(number, State(rule["label"]), rule["evidence"] or "", candidates)
+
+
+def fit(examples: Sequence[Example]) -> dict[str, list[float]]:
+    """Multinomial logistic regression with a ridge penalty, by gradient descent with momentum."""
+    rows = [(c.features | {BIAS: 1.0}, e.outcome(c)) for e in examples for c in e.candidates]
+    names = sorted({name for features, _ in rows for name in features})
+    x = np.array([[features.get(name, 0) for name in names] for features, _ in rows], np.float32)
+    y = np.array([[outcome is state for state in OUTCOMES] for _, outcome in rows], np.float32)
+    penalty = np.array([[0 if name == BIAS else PENALTY] for name in names], np.float32)
+    step = 2 / np.linalg.norm(x, 2) ** 2  # The inverse of the loss's greatest curvature.
+    weights, velocity = np.zeros((2, len(names), len(OUTCOMES)), np.float32)
+    for _ in range(STEPS):
+        velocity = MOMENTUM * velocity - step * (x.T @ (softmax(x @ weights) - y) + penalty * weights)
+        weights += velocity
+    return {name: [round(w, 3) for w in row] for name, row in zip(names, weights.tolist(), strict=True)}
+
+
+def cross_validate(examples: Sequence[Example]) -> Counter[tuple[State, State]]:
+    """Counts pairs of label and verdict. No summary is judged by weights that were fitted to it."""
+    pairs: Counter[tuple[State, State]] = Counter()
+    for fold in range(FOLDS):
+        combiner = Combiner(fit([example for example in examples if example.summary % FOLDS != fold]))
+        for example in examples:
+            if example.summary % FOLDS == fold:
+                verdict = combiner.verdict(example.candidates)
+                pairs[example.label, verdict.state if verdict else State.DROPPED] += 1
+    return pairs
+
+
+def describe(pairs: Counter[tuple[State, State]]) -> str:
+    labels, verdicts = (Counter(pair[side] for pair in pairs.elements()) for side in (0, 1))
+    found = pairs[State.KEPT, State.KEPT]
+    f1 = sum(2 * pairs[state, state] / (labels[state] + verdicts[state]) for state in labels) / len(labels)
+    return (
+        f"lost but called kept {verdicts[State.KEPT] - found}/{pairs.total() - labels[State.KEPT]}, "
+        f"kept and found {found}/{labels[State.KEPT]}, unsure {verdicts[State.UNSURE]}, macro-F1 {f1:.2f}"
+    )
+
+
+def main() -> None:
+    retriever = Retriever(ModelStore(on_notice=lambda notice: print(notice, file=sys.stderr)))
+    examples = list(observe(retriever, sorted(TUNING.glob("verdicts*.jsonl"))))
+    print(f"cross-validated, model-labelled: {describe(cross_validate(examples))}")
+    rows = (f"  {json.dumps(name)}: {row}" for name, row in fit(examples).items())
+    FITTED.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Turns the candidates' features into a verdict, by a logistic regression that is fitted beforehand.
+
+`python -m benchmarks.fit_semantic` remakes weights.json. Run it after any change to the features or the cues.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lapse.rules.judges.base import Verdict
+from lapse.rules.judges.cues import Cue, cues
+from lapse.rules.judges.semantic.features import Features
+from lapse.rules.judges.semantic.retrieval import Candidate
+from lapse.rules.judges.semantic.transformer import softmax
+from lapse.rules.states import State
+
+FITTED = Path(__file__).with_name("weights.json")
+BIAS = "bias"
+OUTCOMES = (State.DROPPED, State.KEPT, State.WEAKENED, State.CONTRADICTED)
+"""The order of each feature's weights. For one clause, `dropped` means that it does not state the rule."""
+
+_PROOF = 0.6
+"""The chance that `kept` needs. It is more than even, since calling a lost rule kept is the worst error."""
+_LIKELY = 0.5
+_OVERRULING = 0.85
+"""The chance at which one clause's contradiction outranks another clause that keeps the rule."""
+_UNRELATED = 0.6
+
+
+class Combiner:
+    def __init__(self, weights: Mapping[str, Sequence[float]]) -> None:
+        self._weights = {name: np.array(row, np.float32) for name, row in weights.items()}
+
+    @classmethod
+    def fitted(cls) -> "Combiner":
+        return cls(json.loads(FITTED.read_bytes()))
+
+    def chances(self, features: Features) -> dict[State, float]:
+        known = (value * self._weights[name] for name, value in features.items() if name in self._weights)
+        return dict(zip(OUTCOMES, softmax(sum(known, self._weights[BIAS])).tolist(), strict=True))
+
+    def verdict(self, candidates: Sequence[Candidate]) -> Verdict | None:
+        judged = [(self.chances(candidate.features), candidate) for candidate in candidates]
+        if not judged:
+            return None
+        for state, needed in ((State.CONTRADICTED, _OVERRULING), (State.KEPT, _PROOF)):
+            chances, candidate = max(judged, key=lambda pair: pair[0][state])
+            if chances[state] >= needed:
+                is_vetoed = state is State.KEPT and _is_in_doubt(candidate)
+                return Verdict(State.UNSURE if is_vetoed else state, candidate.clause.sentence.text)
+        chances, candidate = min(judged, key=lambda pair: pair[0][State.DROPPED])
+        if chances[State.DROPPED] >= _UNRELATED:
+            return None
+        state = max(State.WEAKENED, State.CONTRADICTED, key=chances.__getitem__)
+        is_clear = chances[state] >= _LIKELY * (1 - chances[State.DROPPED])
+        return Verdict(state if is_clear else State.UNSURE, candidate.clause.sentence.text)
+
+
+def _is_in_doubt(candidate: Candidate) -> bool:
+    """The models read one clause, and the rest of its sentence or its heading can take it back."""
+    clause = candidate.clause
+    around = f"{clause.sentence.heading} {clause.sentence.text.replace(clause.text, '')}"
+    return Cue.ENDED in cues(around) or not {"adds ended", "numbers changed"}.isdisjoint(candidate.features)

@@ -1,0 +1,46 @@
+"""Puts rules and sentences into the plain form that the models were trained on."""
+
+import re
+
+from msgspec import Struct
+
+from lapse.rules.judges.cues import Cue, cues
+from lapse.rules.judges.sentences import Sentence
+
+_ORDERS = (
+    (r"do not|don['’]?t", "You must not"),
+    (r"never", "You must never"),
+    (r"always", "You must always"),
+)
+
+
+class Clause(Struct, frozen=True):
+    """A sentence, or its part between semicolons: summaries string unrelated points together that way."""
+
+    text: str
+    sentence: Sentence
+
+    @property
+    def in_full(self) -> str:
+        """A bullet under "Do not:" means the opposite of its own words, so it takes its heading along."""
+        heading = self.sentence.heading
+        return f"{heading} {self.text}" if Cue.NEGATION in cues(heading) else self.text
+
+
+def clauses(sentence: Sentence) -> list[Clause]:
+    parts = (part.strip() for part in sentence.text.split("; "))
+    return [Clause(part, sentence) for part in parts if any(map(str.isalpha, part))]
+
+
+def plain(text: str) -> str:
+    """Without markup, with a capital and a full stop."""
+    bare = " ".join(re.sub(r"[`*]", "", text).split()).strip(" .!,;")
+    return f"{bare[:1].upper()}{bare[1:]}."
+
+
+def as_statement(text: str) -> str:
+    """Entailment holds between statements, and an order is not one."""
+    text = plain(text)
+    for order, statement in _ORDERS:
+        text = re.sub(rf"^(?:please )?(?:{order})\b", statement, text, flags=re.IGNORECASE)
+    return text
