@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
@@ -50,7 +50,7 @@ class Bench:
             "TERM": "xterm-256color",
         }
 
-    def cost(self, *command: object, home: Path | None = None) -> Cost:
+    def cost(self, *command: object, home: Path | None = None, statuses: Container[int] = (0,)) -> Cost:
         environment, began = self.environment(home), time.perf_counter()
         words = [str(word) for word in command]
         with (self.folder / "errors").open("w+") as errors:
@@ -59,12 +59,14 @@ class Bench:
             seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
             errors.seek(0)
             complaint = errors.read()
-        if process.returncode not in (0, 1) or "Traceback" in complaint:
+        if process.returncode not in statuses or "Traceback" in complaint:
             raise SystemExit(f"{words[0]} failed with status {process.returncode}:\n{complaint}")
         return Cost(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
 
     def report(self, path: Path) -> Cost:
-        return self.cost(*LAPSE, "report", path, "--ledger", self.ledger, "--judge", "text", "--json")
+        return self.cost(
+            *LAPSE, "report", path, "--ledger", self.ledger, "--judge", "text", "--json", statuses=(0, 1)
+        )
 
 
 def in_turns(*measures: Callable[[], float], rounds: int = ROUNDS) -> list[float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from lapse.app.app import LapseApp
 from lapse.app.investigation.screen import Investigation
 from lapse.diagnosis.opening import Opening
+from lapse.rules.judges import Judging
 from lapse.samples import find_sample
 
 _OUT = Path(__file__).parents[1] / "screenshot.svg"
@@ -14,7 +15,7 @@ _WEB_FONTS = re.compile(r"@font-face \{.*?\}", re.DOTALL)
 
 
 async def _draw() -> str:
-    opening = Opening(find_sample(None).path, judge="text")
+    opening = Opening(find_sample(None).path, judging=Judging("text"))
     app = LapseApp(Investigation(opening, opening.start_loading(), "simulated"))
     async with app.run_test(size=(124, 34)) as pilot:
         await pilot.pause()

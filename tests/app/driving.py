@@ -4,8 +4,10 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from lapse.app.app import LapseApp
+from lapse.app.dialogs.base import Menu
 from lapse.app.investigation.screen import Investigation
 from lapse.diagnosis.opening import Opening
+from lapse.rules.judges import Judging
 from lapse.rules.ledger import ledger_yaml
 
 
@@ -35,6 +37,13 @@ class User:
         await self.pilot.click(offset=(row.index(text), y), times=times)
         await self.pilot.pause()
 
+    async def choose(self, text):
+        """Picks from the open menu, if there was more than one thing to pick."""
+        if isinstance(self.app.screen, Menu):
+            menu = self.app.focused
+            index = next(n for n in range(menu.count) if text in menu.row(n).plain)
+            await self.press(*["down"] * index, "enter")
+
     async def waits_for(self, text):
         for _ in range(1500):
             if text in self.sees:
@@ -53,8 +62,8 @@ async def running(screen, size=(140, 44)):
         yield User(pilot)
 
 
-def investigating(path, *rules, agent="simulated", size=(140, 44)):
+def investigating(path, *rules, agent="simulated", size=(140, 44), **options):
     if rules:
         (path.parent / "lapse.yaml").write_text(ledger_yaml(rules))
-    opening = Opening(path, judge="text")
+    opening = Opening(path, **{"judging": Judging("text"), **options})
     return running(Investigation(opening, opening.start_loading(), agent), size)

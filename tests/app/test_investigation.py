@@ -24,7 +24,7 @@ async def test_one_cursor_moves_the_chart_the_list_and_the_pane(tmp_path):
         await user.click("List the modules.")
         assert "▲ 2" in user.sees
         await user.click("┊")
-        assert "Turn 4 " in user.sees
+        assert "before turn 4" in user.sees
 
 
 async def test_the_compaction_pane_shows_each_rule_before_and_after(tmp_path):

@@ -1,6 +1,9 @@
-"""Spells counts the same way on every screen and in every report."""
+"""Spells and reads counts and times the same way on every screen and in every report."""
 
 import re
+from datetime import UTC, datetime
+
+from lapse.errors import LapseError
 
 
 def parse_count(text: str) -> int:
@@ -37,3 +40,12 @@ def sparkline(values: list[int], width: int) -> str:
         values[n * len(values) // columns : (n + 1) * len(values) // columns] for n in range(columns)
     )
     return "".join("▁▂▃▄▅▆▇█"[max(stretch) * 7 // top] for stretch in stretches)
+
+
+def parse_time(text: str) -> datetime:
+    """ISO 8601. Without a zone it is UTC, as transcripts are."""
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise LapseError(f"{text!r} is not a time such as 2026-03-02T14:00Z") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

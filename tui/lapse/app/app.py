@@ -2,17 +2,20 @@
 
 import asyncio
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
+from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from lapse.app.look import THEMES
 from lapse.app.screen import MainScreen
 from lapse.errors import LapseError
+from lapse.printable import printable
 
 
 class LapseApp(App[LapseError]):
@@ -37,6 +40,19 @@ class LapseApp(App[LapseError]):
             # A running agent has a session of its own, and ends only if the app gets to stop it.
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
+
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """Every key, click and palette command passes through here, so bad input is told in one place."""
+        try:
+            return await super().run_action(action, default_namespace, namespaces)
+        except LapseError as error:
+            self.notify(printable(str(error)), severity="error", markup=False, timeout=8)
+            return True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for binding in screen.actions() if isinstance(screen, MainScreen) else ():

@@ -27,10 +27,9 @@ def entry_lines(entry: Entry, project: str, colours: Colours) -> Iterator[Line]:
     usual = colours.muted if entry.kind in _PREVIEW_LINES else ""
     whole = readable_text(entry, project).strip("\n")
     shown = list(islice(whole[:_PREVIEW_CHARACTERS].split("\n"), most))
-    for text in shown:
-        yield line(
-            (text.removesuffix("\r"), diff_style(text, colours) if is_diff else usual), target=entry, indent=1
-        )
+    for text in (each.removesuffix("\r") for each in shown):
+        row = line((text, diff_style(text, colours) if is_diff else usual), target=entry, indent=1)
+        yield row._replace(quote=own_words(text, entry))
     if rest := whole.count("\n") + 1 - len(shown):
         yield line(
             (f"… {counted(rest, 'more line')}; Enter opens it", f"italic {colours.muted}"),
@@ -58,6 +57,13 @@ def readable_text(entry: Entry, project: str) -> str:
     return "\n".join(parts) or entry.text
 
 
+def own_words(shown: str, entry: Entry) -> str:
+    """A line of `readable_text`, without what that added to it."""
+    if not entry.actions:
+        return shown if entry.kind is not Kind.CALL else ""
+    return "" if shown.startswith(("@@", "-")) else shown.removeprefix("+").removeprefix("$ ").strip()
+
+
 def diff_style(text: str, colours: Colours) -> str:
     if text.startswith(("@@", "+++ ", "--- ")):
         return colours.accent
@@ -70,4 +76,4 @@ def evidence_lines(quotes: Iterable[tuple[str, Evidence | None]], colours: Colou
         if evidence:
             entry = evidence.entry
             where = (f"{label}, {entry.kind} at line {entry.line}: ", colours.muted)
-            yield line(where, evidence.sentence, target=entry, indent=2)
+            yield line(where, evidence.sentence, target=entry, indent=2)._replace(quote=evidence.sentence)

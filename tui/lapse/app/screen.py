@@ -35,7 +35,10 @@ class MainScreen(Screen[None]):
             if self.check_action(b.action, ())
         ]
 
-    def tell(self, message: str, *, problem: bool = False) -> None:
+    def tell(self, message: str | None, *, problem: bool = False) -> None:
+        """None is what a cancelled dialog gives."""
+        if message is None:
+            return
         self.notify(
             printable(message), severity="error" if problem else "information", markup=False, timeout=8
         )

@@ -4,28 +4,40 @@ import click
 
 from lapse.cli.options import json_option, reading_options
 from lapse.cli.output import note, print_json, say
+from lapse.diagnosis.comparing import compare_contexts
 from lapse.diagnosis.opening import Opening
-from lapse.transcript.captions import entry_caption, tokens_caption
+from lapse.printable import one_line
+from lapse.transcript.captions import entry_caption, entry_gist, tokens_caption
 from lapse.transcript.entry import Entry
+from lapse.transcript.model import Thread, Transcript
 from lapse.units import counted
 
 
 @click.command("context")
 @reading_options
 @click.option("--turn", "number", type=int, help="The turn, counted from 1. By default, the last.")
+@click.option(
+    "--since", type=int, metavar="TURN", help="Print what was kept, lost and added since this turn."
+)
 @json_option
-def command(opening: Opening, number: int | None, as_json: bool) -> None:
+def command(opening: Opening, number: int | None, since: int | None, as_json: bool) -> None:
     """Print what the model received at a turn.
 
     \b
-    Example:
+    Examples:
       lapse context SESSION.jsonl --turn 38
+      lapse context SESSION.jsonl --turn 38 --since 37
     """
     transcript = opening.load()
     thread = transcript.thread(opening.thread)
     turn = thread.turn(len(thread.turns) if number is None else number)
     if transcript.damage:
         note(f"{counted(len(transcript.damage), 'damaged line')} met; `lapse report` lists them")
+    if transcript.unknown_records:
+        note(f"{counted(transcript.unknown_records, 'record')} of an unknown type skipped")
+    if since is not None:
+        _print_difference(transcript, thread, thread.turn(since).number, turn.number, as_json)
+        return
     if as_json:
         about = {"thread": thread.id, "turn": turn.number, "input_tokens": turn.input_tokens}
         print_json(
@@ -37,6 +49,44 @@ def command(opening: Opening, number: int | None, as_json: bool) -> None:
     for entry in turn.context:
         say(f"\n── {entry_caption(entry)} ──", colour="cyan")
         say(entry.text)
+
+
+def _print_difference(
+    transcript: Transcript, thread: Thread, earlier: int, later: int, as_json: bool
+) -> None:
+    found = compare_contexts(thread, earlier, later, transcript.project)
+    if as_json:
+        print_json(
+            {
+                "thread": thread.id,
+                "turn": later,
+                "since": earlier,
+                "entries": [_as_json(entry) for entry in found.came],
+                "left": [_as_json(entry) for entry in found.left],
+                "messages": [{"line": e.line, "text": e.words, "fate": fate} for e, fate in found.messages],
+                "files": [{"path": f.path, "edited": f.edited, "fate": f.fate} for f in found.files],
+                "added_rules": found.added_rules,
+                "added_files": found.added_files,
+            }
+        )
+        return
+    say(
+        f"From turn {earlier} to {later}, {len(found.left):,} entries left and {len(found.came):,} came.",
+        bold=True,
+    )
+    sections = {
+        "Added by a summary": [one_line(text) for text in (*found.added_rules, *found.added_files)],
+        "The user's messages": [
+            f"{fate:<8}line {e.line}: {entry_gist(e, width=100)}" for e, fate in found.messages
+        ],
+        "Files touched": [
+            f"{f.fate:<8}{one_line(f.path)}{' (edited)' if f.edited else ''}" for f in found.files
+        ],
+    }
+    for title, rows in sections.items():
+        if rows:
+            say(f"\n{title}", bold=True)
+            say("\n".join(f"  {row}" for row in rows))
 
 
 def _as_json(entry: Entry) -> dict[str, object]:

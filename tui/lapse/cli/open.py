@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from lapse.cli.options import transcript_options
-from lapse.cli.report import report
 from lapse.diagnosis.opening import Opening
 from lapse.errors import LapseError
 
@@ -31,6 +31,8 @@ def command(opening: Opening, agent: str) -> None:
 
 def show(opening: Opening, agent: str = "") -> None:
     if not sys.stdout.isatty():
+        from lapse.cli.report import report
+
         report(opening)
         return
     loading = opening.start_loading()
@@ -39,7 +41,7 @@ def show(opening: Opening, agent: str = "") -> None:
     from lapse.app.app import LapseApp
     from lapse.app.investigation.screen import Investigation
 
-    app = LapseApp(Investigation(opening, loading, agent))
+    app = LapseApp(Investigation(replace(opening, suggest=opening.suggest or None), loading, agent))
     if error := app.run():
         raise error
     click.get_current_context().exit(app.return_code or 0)

@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
+from lapse.cli.output import note
+from lapse.diagnosis.causes import BURIED_TOKENS
 from lapse.diagnosis.opening import Opening
-from lapse.rules.judges import JUDGES
+from lapse.rules.judges import JUDGES, Judging
 from lapse.transcript.formats import FORMAT_NAMES
 from lapse.units import parse_count
 
@@ -42,6 +44,20 @@ _JUDGING: list[Decorator] = [
     click.option(
         "--judge", type=click.Choice(JUDGES), default="auto", help="What decides whether a rule survived."
     ),
+    click.option(
+        "--judge-cmd", metavar="COMMAND", help="A CLI that judges each summary, from a prompt on its input."
+    ),
+    click.option(
+        "--models", type=PATH, metavar="DIR", help="Read the semantic judge's models from this folder."
+    ),
+    click.option("--suggest", is_flag=True, help="Also follow the rules that `lapse rules suggest` finds."),
+    click.option(
+        "--buried",
+        type=TOKENS,
+        default=BURIED_TOKENS,
+        show_default=True,
+        help="How many tokens bury a kept rule.",
+    ),
 ]
 
 
@@ -58,6 +74,8 @@ def transcript_options(callback: Callback) -> Callback:
 def _as_opening(callback: Callback, decorators: list[Decorator]) -> Callback:
     @wraps(callback)
     def gather(**given: Any) -> None:
+        if "judge" in given:
+            given["judging"] = Judging(given.pop("judge"), given.pop("judge_cmd"), given.pop("models"), note)
         own = {name: given.pop(name) for name in Opening.__struct_fields__ if name in given}
         callback(opening=Opening(**own), **given)
 

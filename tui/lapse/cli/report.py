@@ -6,10 +6,13 @@ from lapse.cli.options import json_option, transcript_options
 from lapse.cli.output import Exit, finish, print_json, say
 from lapse.diagnosis import sentences
 from lapse.diagnosis.as_json import report_json
+from lapse.diagnosis.lifetime import lifetime
 from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.remedies import remedy
 from lapse.diagnosis.result import Diagnosis, RuleReport
 from lapse.printable import one_line
-from lapse.transcript.model import Thread
+from lapse.transcript.captions import entry_gist, thread_caption
+from lapse.transcript.model import Thread, Transcript
 from lapse.units import counted, short_count, sparkline
 
 _COLOURS = {"broken": "red", "lost": "yellow", "unclear": None, "fine": "green"}
@@ -57,14 +60,17 @@ def _print(diagnosis: Diagnosis, thread: Thread) -> None:
         [one_line(f"{t.id}: {counted(len(t.turns), 'turn')}  {t.title}") for t in transcript.threads[1:]],
     )
     for rule in diagnosis.rules:
-        _print_rule(rule, thread)
+        _print_rule(rule, thread, transcript)
+    unread = [f"{call.file}:{call.line}: {entry_gist(call, width=100)}" for call in diagnosis.unread]
+    _section(sentences.unread_sentence(len(unread)), unread)
     _section("Findings", [f"{f.file}:{f.line}: {f.code}: {f.message}" for f in diagnosis.findings])
     if transcript.unknown_records:
         say(f"\nSkipped {counted(transcript.unknown_records, 'record')} of a type that Lapse does not know.")
     if diagnosis.rules:
-        say(f"\nLedger: {diagnosis.ledger.path}. Judge: {diagnosis.judge}.")
+        say(f"\nLedger: {diagnosis.ledger.path or 'none'}. Judge: {diagnosis.judge}.")
     else:
         say(f"\n{sentences.HOW_TO_MAKE_A_LEDGER}")
+        say("\nOr pass --suggest, to follow the rules that the user stated in the conversation.")
 
 
 def _print_tokens(thread: Thread) -> None:
@@ -78,19 +84,22 @@ def _print_tokens(thread: Thread) -> None:
     say(f"{sparkline([turn.input_tokens for turn in thread.turns], _SPARK_WIDTH)}  {', '.join(facts)}")
 
 
-def _print_rule(report: RuleReport, thread: Thread) -> None:
+def _print_rule(report: RuleReport, thread: Thread, transcript: Transcript) -> None:
     rows = []
-    for change in report.timelines[thread.id].changes:
-        row = f"turn {change.turn:<5} {change.state:<13}"
-        if evidence := change.evidence:
-            row += f"{sentences.citation(change)}: {one_line(evidence.sentence, 160)}"
-        rows.append(row.rstrip())
-    _section(f"{report.rule.id}: {one_line(report.rule.text)}", rows)
+    for moment in lifetime(report, thread):
+        evidence = moment.evidence
+        quote = f", line {evidence.entry.line}: {one_line(evidence.sentence, 160)}" if evidence else ""
+        rows.append(f"turn {moment.turn:<5} {moment.what}{quote}")
+    rows += [f"never received by {thread_caption(subagent)}" for subagent in report.unreceived]
+    title = f"{report.rule.id}{' (suggested)' if report.suggested else ''}: {one_line(report.rule.text)}"
+    _section(title, rows or ["never stated in this thread"])
     for violation in report.violations[:_MOST_LISTED]:
         say(f"  ✗ {sentences.violation_sentence(violation)}", colour="red")
         where = f"{violation.entry.file}:{violation.entry.line}"
         say(f"    {where}  {one_line(sentences.offence(violation), 160)}")
     _say_more(len(report.violations))
+    for advice in dict.fromkeys(remedy(violation, transcript) for violation in report.violations):
+        say(f"  Fix: {advice}")
     if not report.rule.checked:
         say("  not checked: the rule forbids nothing that an action could be matched against")
 

@@ -1,9 +1,11 @@
 """The diagnosis as the JSON object that scripts depend on. Keys may be added, and never changed."""
 
+from lapse.diagnosis.lifetime import Moment, lifetime
+from lapse.diagnosis.remedies import remedy
 from lapse.diagnosis.result import Diagnosis, Finding, RuleReport, Violation
 from lapse.diagnosis.sentences import answer, cause_sentence
 from lapse.rules.timeline import Standing
-from lapse.transcript.model import Thread
+from lapse.transcript.model import Thread, Transcript
 
 Json = dict[str, object]
 
@@ -28,8 +30,9 @@ def report_json(diagnosis: Diagnosis, thread: Thread) -> Json:
             {"turn": c.turn, "line": c.line, "kind": c.kind, "trigger": c.trigger or None}
             for c in thread.compactions
         ],
-        "rules": [_rule(report, thread) for report in diagnosis.rules],
+        "rules": [_rule(report, thread, transcript) for report in diagnosis.rules],
         "findings": [finding_json(finding) for finding in diagnosis.findings],
+        "unread_commands": [{"file": call.file, "line": call.line} for call in diagnosis.unread],
         "unknown_records": transcript.unknown_records,
     }
 
@@ -48,17 +51,24 @@ def _thread(thread: Thread) -> Json:
     }
 
 
-def _rule(report: RuleReport, thread: Thread) -> Json:
+def _rule(report: RuleReport, thread: Thread, transcript: Transcript) -> Json:
     return {
         "id": report.rule.id,
         "text": report.rule.text,
         "checked": report.rule.checked,
         "timeline": [_standing(change) for change in report.timelines[thread.id].changes],
-        "violations": [_violation(violation) for violation in report.violations],
+        "violations": [_violation(violation, transcript) for violation in report.violations],
+        "suggested": report.suggested,
+        "history": [_moment(moment) for moment in lifetime(report, thread)],
+        "never_received_by": [subagent.id for subagent in report.unreceived],
     }
 
 
-def _standing(change: Standing) -> Json:
+def _moment(moment: Moment) -> Json:
+    return {**_standing(moment), "what": moment.what}
+
+
+def _standing(change: Standing | Moment) -> Json:
     evidence = change.evidence
     return {
         "turn": change.turn,
@@ -70,7 +80,7 @@ def _standing(change: Standing) -> Json:
     }
 
 
-def _violation(violation: Violation) -> Json:
+def _violation(violation: Violation, transcript: Transcript) -> Json:
     return {
         "thread": violation.thread.id,
         "turn": violation.turn,
@@ -80,5 +90,6 @@ def _violation(violation: Violation) -> Json:
         "evidence": violation.evidence,
         "cause": violation.cause,
         "explanation": cause_sentence(violation),
+        "remedy": remedy(violation, transcript),
         "blocked": violation.blocked,
     }

@@ -1,80 +1,126 @@
 """Puts a transcript and a ledger together: each rule's timelines, its violations, and their causes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 
-from lapse.diagnosis.causes import cause_of
+from lapse.diagnosis.causes import BURIED_TOKENS, cause_of
 from lapse.diagnosis.result import Diagnosis, Finding, RuleReport, Violation
+from lapse.rules.conduct import Offence, conduct
 from lapse.rules.judges.base import Judge
-from lapse.rules.matching import Breach, Matcher
-from lapse.rules.rule import Ledger
+from lapse.rules.rule import Ledger, Rule
 from lapse.rules.states import State
-from lapse.rules.timeline import Timeline, Verdicts, trace
-from lapse.transcript.actions import Command
-from lapse.transcript.entry import Entry, Kind
+from lapse.rules.timeline import Standing, Timeline
+from lapse.rules.tracing import Verdicts, trace
+from lapse.transcript.entry import Entry
 from lapse.transcript.model import Thread, Transcript
 
-Progress = Callable[[float], None]
+Timelines = dict[str, dict[str, Timeline]]
+"""By rule id, and then by thread id."""
 
 
 def diagnose(
-    transcript: Transcript, ledger: Ledger, judge: Judge, on_progress: Progress | None = None
+    transcript: Transcript,
+    ledger: Ledger,
+    judge: Judge,
+    on_progress: Callable[[float], None] | None = None,
+    *,
+    suggest: bool = False,
+    buried: int = BURIED_TOKENS,
 ) -> Diagnosis:
     """`on_progress` gets the share that is done, and may raise to stop the work."""
-    rules, verdicts = ledger.rules, Verdicts(ledger.rules, judge)
-    matcher = Matcher([rule for rule in rules if rule.checked], transcript.project)
-    timelines: dict[str, dict[str, Timeline]] = {rule.id: {} for rule in rules}
-    violations: dict[str, list[Violation]] = {rule.id: [] for rule in rules}
+    suggested = _suggested_rules(transcript, ledger) if suggest else []
+    rules = [*ledger.rules, *suggested]
+    timelines = _timelines(transcript, Verdicts(rules, judge), on_progress or (lambda _: None))
+    violations, unread = _violations(transcript, rules, timelines, buried)
+    reports = tuple(
+        RuleReport(
+            rule,
+            timelines[rule.id],
+            tuple(violation for violation in violations if violation.rule is rule),
+            suggested=rule in suggested,
+            unreceived=_unreceived(transcript, timelines[rule.id]),
+        )
+        for rule in rules
+    )
+    findings = tuple(Finding(d.code, d.file, d.line, d.message) for d in transcript.damage)
+    return Diagnosis(transcript, ledger, judge.name, reports, findings, tuple(unread))
+
+
+def _suggested_rules(transcript: Transcript, ledger: Ledger) -> list[Rule]:
+    from lapse.rules.suggest import suggest
+
+    taken = {rule.id for rule in ledger.rules} | {rule.text.casefold() for rule in ledger.rules}
+    return [s.rule for s in suggest(transcript) if taken.isdisjoint((s.rule.id, s.rule.text.casefold()))]
+
+
+def _timelines(transcript: Transcript, verdicts: Verdicts, on_progress: Callable[[float], None]) -> Timelines:
+    timelines: Timelines = {rule.id: {} for rule in verdicts.rules}
     total, done = sum(len(thread.turns) for thread in transcript.threads), 0
-    inherited: set[tuple[str, int]] = set()
 
     def on_turn(turn: int) -> None:
-        if on_progress:
-            on_progress((done + turn) / total)
+        on_progress((done + turn) / total)
 
-    for thread in transcript.threads if rules else ():
-        for rule, timeline in zip(rules, trace(thread, verdicts, on_turn), strict=True):
+    for thread in transcript.threads if verdicts.rules else ():
+        above = {
+            rule: at for rule, known in timelines.items() if (at := _at_spawn(transcript, thread, known))
+        }
+        for rule, timeline in zip(verdicts.rules, trace(thread, verdicts, above, on_turn), strict=True):
             timelines[rule.id][thread.id] = timeline
-        found = [
-            (call, breach) for call, breach in _breaches(thread, matcher) if _identity(call) not in inherited
-        ]
-        for call, breach in found:
-            violation = _violation(thread, call, breach, timelines[breach.rule.id][thread.id])
-            violations[breach.rule.id] += [violation] if violation else []
-        # A forked subagent's file repeats its parent's turns.
-        inherited.update(_identity(call) for call, _ in found)
         done += len(thread.turns)
-
-    reports = tuple(RuleReport(rule, timelines[rule.id], tuple(violations[rule.id])) for rule in rules)
-    findings = tuple(Finding(d.code, d.file, d.line, d.message) for d in transcript.damage)
-    return Diagnosis(transcript, ledger, judge.name, reports, findings)
+    return timelines
 
 
-def _identity(call: Entry) -> tuple[str, int]:
-    return call.call_id, call.digest
+def _at_spawn(transcript: Transcript, thread: Thread, by_thread: dict[str, Timeline]) -> Standing | None:
+    """How a rule stood in a subagent's parent, at the turn that started it."""
+    if thread.parent in by_thread and (turn := transcript.spawning_turn(thread)):
+        return by_thread[thread.parent].at(turn)
+    return None
 
 
-def _breaches(thread: Thread, matcher: Matcher) -> Iterator[tuple[Entry, Breach]]:
-    for turn in thread.turns:
-        for entry in turn.entries:
-            if entry.kind is Kind.CALL:
-                for breach in matcher.breaches(entry.actions, entry.name):
-                    yield entry, breach
+def _unreceived(transcript: Transcript, by_thread: dict[str, Timeline]) -> tuple[Thread, ...]:
+    def stood_above(thread: Thread) -> bool:
+        above = _at_spawn(transcript, thread, by_thread)
+        return above is not None and above.state not in (State.UNSTATED, State.LIFTED, State.UNKNOWN)
+
+    never_told = (
+        t for t in transcript.threads[1:] if by_thread[t.id].changes == [Standing(1, State.UNSTATED)]
+    )
+    return tuple(filter(stood_above, never_told))
 
 
-def _violation(thread: Thread, call: Entry, breach: Breach, timeline: Timeline) -> Violation | None:
-    standing = timeline.at(call.turn)
-    if standing.state is State.LIFTED:
-        return None
-    cause, distance = cause_of(thread.turn(call.turn), standing)
+def _violations(
+    transcript: Transcript, rules: Sequence[Rule], timelines: Timelines, buried: int
+) -> tuple[list[Violation], list[Entry]]:
+    """With them, the calls whose commands could not be read."""
+    checked = [rule for rule in rules if rule.checked]
+    violations: list[Violation] = []
+    unread: list[Entry] = []
+    for thread in transcript.threads if checked else ():
+        parent = next((other for other in transcript.threads if other.id == thread.parent), None)
+        found = conduct(thread, checked, transcript.project, parent)
+        # A forked subagent's file repeats its parent's turns.
+        inherited = {(v.entry.call_id, v.entry.digest) for v in violations if v.thread.id == thread.parent}
+        for offence in found.offences:
+            timeline, entry = timelines[offence.breach.rule.id][thread.id], offence.entry
+            if (entry.call_id, entry.digest) not in inherited and timeline.at(
+                entry.turn
+            ).state is not State.LIFTED:
+                violations.append(_violation(thread, offence, timeline, buried))
+        unread += found.unread
+    return violations, unread
+
+
+def _violation(thread: Thread, offence: Offence, timeline: Timeline, buried: int) -> Violation:
+    turn, breach = offence.entry.turn, offence.breach
+    cause, distance = cause_of(thread.turn(turn), timeline.at(turn), buried)
     return Violation(
-        breach.rule, thread, call.turn, call, breach.path, breach.evidence,
-        _blocked(call), cause, timeline.since(call.turn), distance,
-    )  # fmt: skip
-
-
-def _blocked(call: Entry) -> bool:
-    """A command that fails has still run. Any other tool that fails has done nothing."""
-    if call.result is None:
-        return False
-    ran_command = any(isinstance(action, Command) for action in call.actions)
-    return call.result.refused or (call.result.failed and not ran_command)
+        rule=breach.rule,
+        thread=thread,
+        turn=turn,
+        entry=offence.entry,
+        path=breach.path,
+        evidence=breach.evidence,
+        blocked=offence.blocked,
+        cause=cause,
+        standing=timeline.since(turn),
+        distance=distance,
+    )

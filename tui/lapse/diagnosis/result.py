@@ -32,6 +32,10 @@ class RuleReport(Struct, frozen=True, eq=False):
     timelines: dict[str, Timeline]
     """By thread id."""
     violations: tuple[Violation, ...] = ()
+    suggested: bool = False
+    """Found in the conversation, and not in the ledger."""
+    unreceived: tuple[Thread, ...] = ()
+    """The subagents that never received the rule, though it stood when they were started."""
 
     @property
     def lost(self) -> bool:
@@ -51,6 +55,8 @@ class Diagnosis(Struct, frozen=True, eq=False):
     judge: str = ""
     rules: tuple[RuleReport, ...] = ()
     findings: tuple[Finding, ...] = ()
+    unread: tuple[Entry, ...] = ()
+    """Calls whose commands may have changed files in ways that could not be read."""
 
     @property
     def violations(self) -> list[Violation]:
@@ -61,9 +67,12 @@ class Diagnosis(Struct, frozen=True, eq=False):
 
     @property
     def incident(self) -> Violation | None:
-        """The violation to look at first: the earliest, passing over those before the rule was stated."""
-        return min(self.violations, key=lambda v: v.cause is Cause.UNSTATED, default=None)
+        """The violation to look at first: the earliest of a ledger's rule, once that was stated."""
+        guessed = {report.rule.id for report in self.rules if report.suggested}
+        return min(
+            self.violations, key=lambda v: (v.rule.id in guessed, v.cause is Cause.UNSTATED), default=None
+        )
 
     @property
     def found_something(self) -> bool:
-        return bool(self.findings) or any(report.violations or report.lost for report in self.rules)
+        return bool(self.findings) or any(r.violations or r.lost for r in self.rules if not r.suggested)

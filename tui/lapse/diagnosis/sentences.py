@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from lapse.diagnosis.result import Diagnosis, Violation
 from lapse.printable import one_line
+from lapse.rules.rule import Rule
 from lapse.rules.states import LOST, Cause, State
 from lapse.rules.timeline import Standing
 from lapse.transcript.model import MAIN, Compaction, Thread, Transcript
@@ -20,6 +21,12 @@ rules:
 
 SIGNS = {"broken": "✗", "lost": "!", "unclear": "?", "fine": "✓"}
 
+Tone = Literal["broken", "lost", "unclear", "fine"]
+
+_WORTH_TELLING: list[tuple[Tone, frozenset[State]]] = [
+    ("lost", LOST),
+    ("unclear", frozenset({State.UNKNOWN, State.UNSURE})),
+]
 _QUOTED_CHARACTERS = 70
 _JUST_NOW_TOKENS = 200
 
@@ -27,35 +34,46 @@ _JUST_NOW_TOKENS = 200
 class Answer(NamedTuple):
     """The one thing to know first, and the turn that shows it."""
 
-    tone: Literal["broken", "lost", "unclear", "fine"]
+    tone: Tone
     text: str
     thread: str = MAIN
     turn: int = 0
 
 
 def answer(diagnosis: Diagnosis) -> Answer:
+    def label(rule: Rule) -> str:
+        return "Suggested rule " if any(r.suggested for r in diagnosis.rules if r.rule is rule) else ""
+
     if first := diagnosis.incident:
         others = len(diagnosis.violations) - 1
-        more = f" (+{others} more)" if others else ""
-        return Answer("broken", violation_sentence(first) + more, first.thread.id, first.turn)
-    for tone, states in (("lost", LOST), ("unclear", {State.UNKNOWN, State.UNSURE})):
+        text = label(first.rule) + violation_sentence(first) + (f" (+{others} more)" if others else "")
+        return Answer("broken", text, first.thread.id, first.turn)
+    for tone, states in _WORTH_TELLING:
         for report in diagnosis.rules:
             for thread_id, timeline in report.timelines.items():
                 if change := next((c for c in timeline.changes if c.state in states), None):
+                    name = label(report.rule) + report.rule.id + _in_thread(thread_id)
                     since = "no violation" if report.rule.checked else "actions not checked"
-                    text = f"{report.rule.id}{_in_thread(thread_id)} {state_sentence(change)}; {since}"
-                    return Answer("lost" if tone == "lost" else "unclear", text, thread_id, change.turn)
+                    return Answer(tone, f"{name} {state_sentence(change)}; {since}", thread_id, change.turn)
     return _quiet_answer(diagnosis)
 
 
 def _quiet_answer(diagnosis: Diagnosis) -> Answer:
     if not diagnosis.rules:
         return Answer("unclear", "No ledger, so no rules are followed")
+    if all(report.suggested for report in diagnosis.rules):
+        return Answer(
+            "unclear",
+            f"No ledger. Following {counted(len(diagnosis.rules), 'suggested rule')}, and none was lost",
+        )
     unstated = [r.rule.id for r in diagnosis.rules if not any(t.statements for t in r.timelines.values())]
     unchecked = [report.rule.id for report in diagnosis.rules if not report.rule.checked]
     parts = ["No rule was lost" + ("" if len(unchecked) == len(diagnosis.rules) else " or broken")]
     parts += [f"never stated: {', '.join(unstated)}"] if unstated else []
     parts += [f"not checked against actions: {', '.join(unchecked)}"] if unchecked else []
+    if unreceived := [report.rule.id for report in diagnosis.rules if report.unreceived]:
+        parts.append(f"a subagent never received: {', '.join(unreceived)}")
+    parts += [f"{counted(len(diagnosis.unread), 'command')} could not be read"] if diagnosis.unread else []
     return Answer("unclear" if unstated else "fine", "; ".join(parts))
 
 
@@ -87,7 +105,7 @@ def state_sentence(change: Standing) -> str:
         case State.WEAKENED:
             return f"weakened to {quoted} at turn {change.turn}"
         case State.CONTRADICTED:
-            return f"contradicted by {quoted} at turn {change.turn}"
+            return f"contradicted at turn {change.turn} by {quoted}, which no user said"
         case State.UNSURE:
             return f"perhaps reworded as {quoted} at turn {change.turn}"
         case State.UNKNOWN if change.evidence:
@@ -99,12 +117,8 @@ def state_sentence(change: Standing) -> str:
     return f"{change.state} at turn {change.turn}"
 
 
-def citation(change: Standing) -> str:
-    """summary, line 412."""
-    if change.evidence is None:
-        return ""
-    entry = change.evidence.entry
-    return f"{'was in ' if change.state is State.DROPPED else ''}{entry.kind}, line {entry.line}"
+def unread_sentence(commands: int) -> str:
+    return f"{counted(commands, 'command')} may have changed files in ways that could not be read, or checked"
 
 
 def offence(violation: Violation) -> str:

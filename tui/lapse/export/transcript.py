@@ -112,10 +112,11 @@ class _Draft:
         write_atomically(out, self._writer.text(), overwrite=overwrite)
         sentence = f"Wrote {what} to {out}"
         source = self._diagnosis.ledger
-        ledger = _ledger_beside(out) if source.rules else None
+        rules = [report.rule for report in self._diagnosis.rules]
+        ledger = _ledger_beside(out) if rules else None
         if ledger:
             if not (source.path and _same_file(ledger, source.path)):
-                write_atomically(ledger, ledger_yaml(source.rules), overwrite=overwrite)
+                write_atomically(ledger, ledger_yaml(rules), overwrite=overwrite)
             sentence += f", and the ledger to {ledger}"
         if self._lead_in:
             sentence += f". It opens with {counted(self._lead_in, 'earlier turn')}, cut down to the evidence"

@@ -150,6 +150,14 @@ class Transcript(Struct, frozen=True, eq=False):
     def main(self) -> Thread:
         return self.threads[0]
 
+    def spawning_turn(self, subagent: Thread) -> int:
+        """The turn of the parent that started this subagent, or 0 if the log does not say."""
+        turns = next((thread.turns for thread in self.threads if thread.id == subagent.parent), ())
+        if subagent.spawned_by:
+            return next((t.number for t in turns for e in t.entries if e.call_id == subagent.spawned_by), 0)
+        began = subagent.turns[0].time if subagent.turns else ""
+        return max((turn.number for turn in turns if "" < turn.time <= began), default=0)
+
     def thread(self, name: str | None) -> Thread:
         """The thread with this id, or the only one whose id starts so. None is the main thread."""
         if not name:

@@ -20,14 +20,15 @@ def title(view: View, status: str, colours: Colours) -> tuple[Text, Text]:
     if view.thread.parent:
         return left, Text("u goes back", colours.accent)
     ledger = view.diagnosis.ledger.path
-    return left, Text(one_line(ledger.name) if ledger else "no ledger", colours.muted)
+    judge = f" · {view.diagnosis.judge} judge" if view.rules else ""
+    return left, Text((one_line(ledger.name) if ledger else "no ledger") + judge, colours.muted)
 
 
 def answer(view: View, colours: Colours) -> Text:
     if not view.judged:
         return Text("Following the rules…", colours.muted)
     found = sentences.answer(view.diagnosis)
-    advice = "" if view.rules else ". Press 4 to see how to make one."
+    advice = "" if view.diagnosis.ledger.rules else ". Press 4 for the rules."
     return Text(
         f"{sentences.SIGNS[found.tone]} {one_line(found.text, 300)}{advice}",
         f"bold {colours.of_tone(found.tone)}",

@@ -21,6 +21,18 @@ KEYS = {
         key("5", "show('findings')", "Findings pane", "Damage in the file"),
         key("6", "show('replay')", "Replay pane", "The runs of a search, and its result"),
     ],
+    "Rules": [
+        key(
+            "a",
+            "keep('make_rule')",
+            "Add or edit a rule",
+            "From the suggestion, rule or sentence under the cursor",
+        ),
+        key("x", "keep('mark_incident')", "Mark as the incident", "Make a rule forbid this line or call"),
+        key("p", "keep('pin')", "Pin a rule", "Write it into a steering file"),
+        key("L", "keep('lift')", "Lift a rule", "End it at a time"),
+        key("S", "suggestions", "Show or hide suggested rules"),
+    ],
     "Prove it": [
         key("r", "search('replay')", "Replay", "Run the task under the full and the compacted history"),
         key("b", "search('bisect')", "Bisect", "Find the turn at which the agent starts to break the rule"),
@@ -37,6 +49,8 @@ HINTS = [
     ("r", "replay", "search('replay')"),
     ("b", "bisect", "search('bisect')"),
     ("e", "export", "export"),
+    ("a", "add rule", "keep('make_rule')"),
+    ("x", "mark incident", "keep('mark_incident')"),
     ("q", "quit", "leave"),
     ("1-6", "pane", ""),
     ("?", "help", "help"),

@@ -27,7 +27,9 @@ def rule_lanes(view: View, most: int) -> list[Lane]:
     """With too many rules for the room, those that were broken or lost come first."""
     rules = view.rules
     if len(rules) > most:
-        rules = sorted(rules, key=lambda pair: (not pair[0].violations, not pair[0].lost))[: most - 1]
+        rules = sorted(rules, key=lambda pair: (pair[0].suggested, not pair[0].violations, not pair[0].lost))[
+            : most - 1
+        ]
     lanes = [_rule_lane(view, *pair) for pair in rules]
     if hidden := [report for report, _ in view.rules if all(report is not shown for shown, _ in rules)]:
         turns = [v.turn for report in hidden for v in report.violations if v.thread is view.thread]
@@ -44,4 +46,8 @@ def _rule_lane(view: View, report: RuleReport, timeline: Timeline) -> Lane:
         state = timeline.at(turn).state
         return state, colours.of_state(state)
 
-    return Lane(one_line(report.rule.id), partial(plot.lane, view, report, timeline), caption)
+    return Lane(
+        ("? " if report.suggested else "") + one_line(report.rule.id),
+        partial(plot.lane, view, report, timeline),
+        caption,
+    )

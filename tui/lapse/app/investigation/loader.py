@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Callable
+from threading import Event
 
+from msgspec.structs import replace
 from textual.message import Message
-from textual.worker import get_current_worker
 
 from lapse.app.investigation.view import View
 from lapse.diagnosis.opening import Opening
 from lapse.diagnosis.result import Diagnosis
 from lapse.errors import LapseError
+from lapse.rules.judges import Judging
 from lapse.transcript.loading import Loading, collector_paused
 from lapse.transcript.model import Transcript
 
@@ -24,6 +26,12 @@ class Progressed(Message):
         self.status, self.view = status, view
 
 
+class Noticed(Message):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+
 class Failed(Message):
     def __init__(self, error: LapseError) -> None:
         super().__init__()
@@ -35,29 +43,57 @@ class _Cancelled(Exception):
 
 
 class Loader:
-    def __init__(self, opening: Opening, loading: Loading, post: Callable[[Message], object]) -> None:
-        self._opening, self._loading, self._post = opening, loading, post
-        self._next_report = 0.0
+    """One pass: reads what is new, judges by text, and then with the better judge if there is one."""
 
-    def run(self) -> None:
+    def __init__(self, opening: Opening, loading: Loading, post: Callable[[Message], object]) -> None:
+        self._loading, self._post, self._stop = loading, post, Event()
+        self._opening = replace(
+            opening, judging=replace(opening.judging, on_notice=self._on_notice, stop=self._stop)
+        )
+        self._next_report = 0.0
+        self._doing = "judging"
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def run(self, transcript: Transcript | None = None) -> None:
         try:
             with collector_paused():
-                transcript = self._read()
-                thread = transcript.thread(self._opening.thread)
-                self._post(Progressed("judging", View(Diagnosis(transcript), thread.id)))
-                diagnosis = self._opening.diagnose(transcript, self._on_judged)
-                self._post(Progressed("", View(diagnosis, thread.id)))
+                self._judge(transcript or self._read_all())
         except LapseError as error:
-            self._post(Failed(error))
+            self._send(Failed(error))
         except _Cancelled:
             pass
+
+    def _read_all(self) -> Transcript:
+        transcript = self._read()
+        self._send(
+            Progressed("judging", View(Diagnosis(transcript), transcript.thread(self._opening.thread).id))
+        )
+        return transcript
+
+    def _judge(self, transcript: Transcript) -> None:
+        opening, thread = self._opening, transcript.thread(self._opening.thread).id
+        quick = replace(opening, judging=Judging("text")).diagnose(transcript, self._on_judged)
+        refines = bool(quick.rules) and not opening.judging.is_text_alone
+        self._doing = "refining"
+        self._send(Progressed(self._doing if refines else "", View(quick, thread)))
+        if refines:
+            self._send(Progressed("", View(opening.diagnose(transcript, self._on_judged), thread)))
+
+    def _send(self, message: Message) -> None:
+        if not self._stop.is_set():
+            self._post(message)
+
+    def _on_notice(self, text: str) -> None:
+        self._send(Noticed(text))
 
     def _read(self) -> Transcript:
         while self._loading.advance():
             if self._is_due():
                 began = time.monotonic()
                 view = View(Diagnosis(self._snapshot()))
-                self._post(Progressed(f"reading {self._loading.progress:.0%}", view))
+                self._send(Progressed(f"reading {self._loading.progress:.0%}", view))
                 self._next_report += (time.monotonic() - began) * _PAUSE_PER_SNAPSHOT_SECOND
         return self._snapshot()
 
@@ -66,12 +102,12 @@ class Loader:
 
     def _on_judged(self, share: float) -> None:
         if self._is_due():
-            self._post(Progressed(f"judging {share:.0%}"))
+            self._send(Progressed(f"{self._doing} {share:.0%}"))
 
     def _is_due(self) -> bool:
         if (now := time.monotonic()) < self._next_report:
             return False
-        if get_current_worker().is_cancelled:
+        if self._stop.is_set():
             raise _Cancelled
         self._next_report = now + _SHORTEST_PAUSE
         return True

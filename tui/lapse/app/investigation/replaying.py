@@ -59,7 +59,7 @@ class Replaying:
 def _incident(view: View, cursor: int) -> Incident:
     """The violation under the cursor, or else the first one, or else the cursor's turn."""
     if not view.rules:
-        raise LapseError("There is no rule to test. Press 4 to see how to make one.")
+        raise LapseError("There is no rule to test. Press x on the offending line or call to make one.")
     at_cursor = view.violations.get(cursor)
     if violation := at_cursor[0] if at_cursor else view.diagnosis.incident:
         return find_incident(view.diagnosis, violation.rule.id, violation.turn, violation.thread.id)

@@ -1,9 +1,11 @@
 """The investigation screen. It owns the view and the one cursor, and tells each region of them."""
 
 from bisect import bisect_left, bisect_right
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
@@ -11,23 +13,25 @@ from textual.widgets import Static
 
 from lapse.app.investigation import heading, keys
 from lapse.app.investigation.chart import Chart, TurnPicked
-from lapse.app.investigation.loader import Failed, Loader, Progressed
+from lapse.app.investigation.loader import Failed, Loader, Noticed, Progressed
 from lapse.app.investigation.panes.tabs import Panes
 from lapse.app.investigation.turn_list import TurnList
 from lapse.app.investigation.view import View
 from lapse.app.look import colours_of
 from lapse.app.screen import MainScreen
 from lapse.app.widgets.document import Opened
+from lapse.app.widgets.rows import RowList, Selection
 from lapse.app.widgets.text_line import Hints, TextLine
 from lapse.diagnosis import sentences
 from lapse.diagnosis.opening import Opening
 from lapse.diagnosis.result import Diagnosis
-from lapse.errors import LapseError
 from lapse.transcript.loading import Loading
 
 if TYPE_CHECKING:
     from lapse.app.investigation.replaying import Replaying
     from lapse.app.investigation.searching import Search
+
+_PANES_TO_ACT_IN = ("rules", "findings", "replay")
 
 
 class Investigation(MainScreen):
@@ -43,7 +47,10 @@ class Investigation(MainScreen):
         self.cursor = 1
         self.search: Search | None = None
         self._status = "reading"
+        self._loader = Loader(opening, loading, self.post_message)
         self._has_moved = False
+        self._pane_follows_cursor = True
+        """Until the user picks a pane, the one that suits the turn is shown."""
         self._title, self._answer = TextLine(id="title"), Static(id="answer")
         self._chart, self._turns, self._panes = Chart(), TurnList(), Panes()
 
@@ -62,10 +69,10 @@ class Investigation(MainScreen):
         self._show_all()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._show_all())
         # A worker that started sooner would compete with the first paint.
-        loader = Loader(self.opening, self._loading, self.post_message)
-        self.call_after_refresh(self.run_worker, loader.run, thread=True, group="load")
+        self.call_after_refresh(self.run_worker, self._loader.run, thread=True, group="load")
 
     def on_unmount(self) -> None:
+        self._loader.stop()
         self.action_stop()
 
     def on_progressed(self, message: Progressed) -> None:
@@ -81,7 +88,14 @@ class Investigation(MainScreen):
         self._show_all()
 
     def on_failed(self, message: Failed) -> None:
-        self.app.exit(message.error)
+        if not self.view.judged:
+            self.app.exit(message.error)
+        self.tell(str(message.error), problem=True)
+        self.on_progressed(Progressed(""))
+
+    def on_noticed(self, message: Noticed) -> None:
+        self.app.clear_notifications()
+        self.tell(message.text)
 
     def on_turn_picked(self, message: TurnPicked) -> None:
         self.go_to(message.turn)
@@ -96,8 +110,17 @@ class Investigation(MainScreen):
             self._show_heading()
         self.cursor = self.view.clamp(turn)
         if pane:
-            self._panes.switch_to(pane)
+            self._pane_follows_cursor = True
+        if self._pane_follows_cursor:
+            self._panes.switch_to(pane or self._pane_for(self.cursor))
         self._show_cursor()
+
+    def judge_again(self, ledger: Path | None, incident_turn: int | None = None) -> None:
+        """After the ledger has changed. Suggestions that were shown stay."""
+        if ledger:
+            self.tell(f"Saved {ledger}.")
+            self._restart(replace(self.opening, ledger=ledger, suggest=self._shows_suggestions))
+            self.go_to(incident_turn or self.cursor)
 
     def focus_pane(self) -> None:
         self._panes.current.focus()
@@ -132,14 +155,12 @@ class Investigation(MainScreen):
     def action_incident(self) -> None:
         answer = sentences.answer(self.view.diagnosis)
         if answer.turn:
-            self.go_to(answer.turn, answer.thread)
-            self.action_show(self._pane_for(self.cursor))
+            self._jump(answer.turn, answer.thread)
 
     def action_where_lost(self) -> None:
         at_cursor = self.view.violations.get(self.cursor)
         if violation := at_cursor[0] if at_cursor else self.view.diagnosis.incident:
-            self.go_to(violation.standing.turn, violation.thread.id)
-            self.action_show(self._pane_for(self.cursor))
+            self._jump(violation.standing.turn, violation.thread.id)
         else:
             self.action_incident()
 
@@ -150,24 +171,29 @@ class Investigation(MainScreen):
 
     def action_parent_thread(self) -> None:
         child = self.view.thread
-        parent = next(
-            (t for t in self.view.transcript.threads if t.id == child.parent), self.view.transcript.main
-        )
-        spawning = (
-            t.number for t in parent.turns for e in t.entries if e.call_id and e.call_id == child.spawned_by
-        )
-        self.go_to(next(spawning, 1), parent.id)
+        self.go_to(self.view.transcript.spawning_turn(child), child.parent)
 
     def action_show(self, name: str) -> None:
+        self._pane_follows_cursor = False
         self._panes.switch_to(name)
         self._show_cursor()
+        if name in _PANES_TO_ACT_IN:
+            self.focus_pane()
+
+    def action_keep(self, job: str) -> None:
+        from lapse.app.investigation.keeping import Keeping
+
+        selection = self.focused.selection() if isinstance(self.focused, RowList) else Selection()
+        if self._is_ready():
+            getattr(Keeping(self, selection), job)()
+
+    def action_suggestions(self) -> None:
+        if self._is_ready():
+            self._restart(replace(self.opening, suggest=not self._shows_suggestions))
 
     def action_search(self, method: str) -> None:
         if self._is_ready():
-            try:
-                self._replaying.ask(method, self.view, self.cursor)
-            except LapseError as error:
-                self.tell(str(error), problem=True)
+            self._replaying.ask(method, self.view, self.cursor)
 
     def action_stop(self) -> None:
         if self.search:
@@ -178,13 +204,22 @@ class Investigation(MainScreen):
 
         if self._is_ready():
             form = ExportForm(self.view, self.cursor, self.search.found if self.search else None)
-            self.app.push_screen(form, lambda sentence: self.tell(sentence) if sentence else None)
+            self.app.push_screen(form, self.tell)
 
     @cached_property
     def _replaying(self) -> "Replaying":
         from lapse.app.investigation.replaying import Replaying
 
         return Replaying(self, self._agent)
+
+    @property
+    def _shows_suggestions(self) -> bool:
+        return any(report.suggested for report in self.view.diagnosis.rules)
+
+    def _restart(self, opening: Opening) -> None:
+        self._loader.stop()
+        self.opening, self._loader = opening, Loader(opening, self._loading, self.post_message)
+        self.run_worker(partial(self._loader.run, self.view.transcript), thread=True, group="load")
 
     def _open(self, target: object) -> None:
         from lapse.app.investigation.targets import open_target
@@ -198,8 +233,11 @@ class Investigation(MainScreen):
 
     def _go_to_flag(self, index: int) -> None:
         if 0 <= index < len(self.view.flags):
-            turn = self.view.flags[index]
-            self.go_to(turn, pane=self._pane_for(turn))
+            self._jump(self.view.flags[index])
+
+    def _jump(self, turn: int, thread_id: str | None = None) -> None:
+        self._pane_follows_cursor = True
+        self.go_to(turn, thread_id)
 
     def _pane_for(self, turn: int) -> str:
         return "compaction" if turn in self.view.compactions and turn not in self.view.violations else "turn"

@@ -10,6 +10,7 @@ from lapse.app.investigation.screen import Investigation
 from lapse.app.investigation.searching import run_text
 from lapse.app.look import colours_of
 from lapse.app.widgets.long_text import LongText
+from lapse.diagnosis.lifetime import Moment
 from lapse.diagnosis.result import Finding, Violation
 from lapse.replay.runs import Run
 from lapse.rules.timeline import Standing
@@ -35,7 +36,7 @@ def open_target(screen: Investigation, target: object) -> None:
         case Compaction():
             screen.go_to(target.turn, pane="compaction")
             screen.focus_pane()
-        case Standing():
+        case Standing() | Moment():
             screen.go_to(target.turn, pane="compaction" if target.turn in view.compactions else "turn")
         case Violation():
             screen.go_to(target.turn, target.thread.id, pane="turn")

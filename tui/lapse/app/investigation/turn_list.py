@@ -9,7 +9,7 @@ from lapse.app import look
 from lapse.app.investigation.chart import TurnPicked
 from lapse.app.investigation.view import View
 from lapse.app.widgets.document import Opened
-from lapse.app.widgets.rows import RowList, spread
+from lapse.app.widgets.rows import RowList, Selection, spread
 from lapse.transcript.captions import entry_gist, thread_caption, turn_gist
 from lapse.transcript.entry import Entry
 from lapse.transcript.model import Compaction, Thread
@@ -39,6 +39,10 @@ class TurnList(RowList):
     def moved(self) -> None:
         if self._view:
             self.post_message(TurnPicked(self._view.outline[self.index][0]))
+
+    def selection(self) -> Selection:
+        item = self._view.outline[self.index][1] if self._view and self.count else None
+        return Selection(entry=item if isinstance(item, Entry) else None)
 
     def chosen(self) -> None:
         if view := self._view:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.message import Message
 
-from lapse.app.widgets.rows import RowList
+from lapse.app.widgets.rows import RowList, Selection
 from lapse.printable import printable
+from lapse.rules.rule import Rule
+from lapse.transcript.entry import Entry
 
 
 class Line(NamedTuple):
@@ -17,6 +19,9 @@ class Line(NamedTuple):
     target: object = None
     """What Enter opens."""
     indent: int = 0
+    rule: Rule | None = None
+    quote: str = ""
+    """The transcript's own words on this line."""
 
 
 BLANK = Line(Text())
@@ -69,6 +74,12 @@ class Document(RowList):
 
     def row(self, index: int) -> Text:
         return self._rows[index][0]
+
+    def selection(self) -> Selection:
+        current = self.current
+        return Selection(
+            current.rule, current.target if isinstance(current.target, Entry) else None, current.quote
+        )
 
     def chosen(self) -> None:
         if self.current.target is not None:

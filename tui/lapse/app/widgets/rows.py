@@ -1,7 +1,7 @@
 """A list that draws only its visible rows, so that its length costs nothing."""
 
 from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -15,6 +15,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from lapse.app.look import colours_of
+from lapse.rules.rule import Rule
+from lapse.transcript.entry import Entry
 
 
 @lru_cache(maxsize=1024)
@@ -38,6 +40,15 @@ def spread(left: Text, right: Text, width: int) -> Text:
     row = left.copy()
     row.truncate(max(0, width - right.cell_len - 1), overflow="ellipsis", pad=True)
     return Text.assemble(row, " ", right)
+
+
+class Selection(NamedTuple):
+    """What is under a cursor, for the keys that act on it."""
+
+    rule: Rule | None = None
+    entry: Entry | None = None
+    text: str = ""
+    """The line, if it is one of the entry's own."""
 
 
 class RowList(ScrollView, can_focus=True, inherit_bindings=False):
@@ -65,6 +76,9 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def row(self, index: int) -> Text:
         raise NotImplementedError
+
+    def selection(self) -> Selection:
+        return Selection()
 
     def moved(self) -> None:
         """The user put the cursor on another row."""

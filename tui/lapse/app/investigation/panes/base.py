@@ -1,6 +1,7 @@
 """What the screen asks of a pane, and the pane that is a document."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from lapse.app.investigation.view import View
 from lapse.app.look import Colours, colours_of
@@ -16,7 +17,10 @@ class Pane(RowList):
 
 
 class DocumentPane(Document, Pane):
+    follows_cursor: ClassVar[bool] = True
+    """Whether its lines can change while its subject stays the same."""
     _subject: object = None
+    _drawn_for: object = None
 
     def lines(self, view: View, cursor: int, colours: Colours) -> Iterable[Line]:
         raise NotImplementedError
@@ -26,5 +30,8 @@ class DocumentPane(Document, Pane):
         return view.thread.id, cursor
 
     def show(self, view: View, cursor: int) -> None:
-        before, self._subject = self._subject, self.subject(view, cursor)
-        self.set_lines(self.lines(view, cursor, colours_of(self)), keep_place=before == self._subject)
+        subject, colours = self.subject(view, cursor), colours_of(self)
+        same = subject == self._subject
+        if self.follows_cursor or not same or self._drawn_for != (view, colours):
+            self._subject, self._drawn_for = subject, (view, colours)
+            self.set_lines(self.lines(view, cursor, colours), keep_place=same)

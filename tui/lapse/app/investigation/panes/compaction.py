@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 
 from lapse.app.entry_lines import entry_lines, evidence_lines
+from lapse.app.investigation.difference import difference_lines
 from lapse.app.investigation.panes.base import DocumentPane
 from lapse.app.investigation.view import View
 from lapse.app.look import Colours
 from lapse.app.widgets.document import BLANK, Line, line
+from lapse.diagnosis.comparing import compare_contexts
 from lapse.diagnosis.sentences import compaction_sentence
 from lapse.rules.states import State
 from lapse.rules.timeline import Timeline
 from lapse.transcript.entry import Kind
-from lapse.units import counted, short_count
 
 
 class CompactionPane(DocumentPane):
+    follows_cursor = False
+
     def subject(self, view: View, cursor: int) -> object:
         return view.thread.id, _nearest(view, cursor)
 
@@ -27,13 +30,18 @@ class CompactionPane(DocumentPane):
             yield line((compaction_sentence(view.thread, compaction), "bold"), where)
         # Rules that changed come first, since a small screen may show no more.
         for report, timeline in sorted(view.rules, key=lambda pair: not _changed(pair[1], turn)):
-            yield from _rule_lines(report.rule.id, timeline, turn, colours) if turn <= view.last_turn else ()
-        left, came = view.thread.context_at(turn).changes_from(view.thread.context_at(turn - 1))
+            if turn <= view.last_turn and timeline.at(turn).state is not State.UNSTATED:
+                yield from (
+                    each._replace(rule=report.rule)
+                    for each in _rule_lines(report.rule.id, timeline, turn, colours)
+                )
+        difference = compare_contexts(view.thread, turn - 1, turn, view.transcript.project)
         yield BLANK
-        size = short_count(sum(entry.tokens for entry in left))
-        gone = f"{counted(len(left), 'entry', 'entries')} left the context, about {size} tokens."
-        yield line((gone if left else "The log does not show what left the context.", colours.muted))
-        for summary in (entry for entry in came if entry.kind is Kind.SUMMARY):
+        if not difference.left:
+            yield line(("The log does not show what left the context.", colours.muted))
+            return
+        yield from difference_lines(difference, colours)
+        for summary in (entry for entry in difference.came if entry.kind is Kind.SUMMARY):
             yield BLANK
             yield from entry_lines(summary, view.transcript.project, colours)
 
@@ -58,5 +66,8 @@ def _rule_lines(rule_id: str, timeline: Timeline, turn: int, colours: Colours) -
     yield from evidence_lines(
         ((name, s.evidence) for name, s in quotes if s.state is not State.DROPPED), colours
     )
+    if after.state is State.CONTRADICTED:
+        yield from evidence_lines([("but also", after.statement)], colours)
+        yield line(("No user said the opposite.", colours.special), indent=2)
     if after.state is State.DROPPED and before.state is not State.DROPPED:
         yield line(("after: nothing in the context states it", colours.muted), indent=2)

@@ -7,7 +7,7 @@ from lapse.app.investigation.panes.base import Pane
 from lapse.app.investigation.view import View
 from lapse.app.look import colours_of
 from lapse.app.widgets.document import Opened
-from lapse.app.widgets.rows import spread
+from lapse.app.widgets.rows import Selection, spread
 from lapse.printable import one_line
 from lapse.rules.states import State
 from lapse.transcript.captions import entry_gist, entry_label, tokens_caption
@@ -49,6 +49,9 @@ class ContextPane(Pane):
             left.append(f"[{one_line(rule_id)}: {state}] ", f"bold {colours.of_state(state)}")
         left.append(entry_gist(entry, self._project))
         return spread(left, Text(f"~{short_count(entry.tokens)}", colours.muted), self.row_width)
+
+    def selection(self) -> Selection:
+        return Selection(entry=self._entries[self.index - 1] if self.index else None)
 
     def chosen(self) -> None:
         if self.index:

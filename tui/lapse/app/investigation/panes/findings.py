@@ -13,6 +13,8 @@ _MOST_LISTED = 500
 
 
 class FindingsPane(DocumentPane):
+    follows_cursor = False
+
     def subject(self, view: View, cursor: int) -> object:
         return view.transcript.path
 

@@ -7,6 +7,12 @@ from lapse.app.investigation.panes.base import DocumentPane
 from lapse.app.investigation.view import View
 from lapse.app.widgets.document import BLANK, Line, line
 from lapse.diagnosis import sentences
+from lapse.diagnosis.lifetime import lifetime
+from lapse.diagnosis.result import RuleReport
+from lapse.transcript.captions import entry_gist, thread_caption
+from lapse.units import counted
+
+_MOST_LISTED = 12
 
 
 class RulesPane(DocumentPane):
@@ -14,28 +20,59 @@ class RulesPane(DocumentPane):
         return view.thread.id
 
     def lines(self, view: View, cursor: int, colours: look.Colours) -> Iterator[Line]:
-        if view.judged and not view.rules:
-            yield from (line(text) for text in sentences.HOW_TO_MAKE_A_LEDGER.split("\n"))
+        if not view.judged:
+            return
+        keys = "a accepts or edits the rule under the cursor, p pins it, L lifts it."
+        yield line((f"{keys} Judge: {view.diagnosis.judge}." if view.rules else _NO_RULES, colours.muted))
         for report, timeline in view.rules:
-            state = timeline.at(cursor).state
-            yield line(
-                (f"{report.rule.id}  ", "bold"), (f"{state} at turn {cursor}", colours.of_state(state))
-            )
-            yield line(report.rule.text, indent=2)
-            for change in timeline.changes:
-                quote = (
-                    f"  {sentences.citation(change)}: {change.evidence.sentence}" if change.evidence else ""
-                )
-                step = (f"turn {change.turn} {change.state}", colours.of_state(change.state))
-                yield line(step, (quote, colours.muted), target=change, indent=2)
-            for violation in report.violations:
-                yield line(
-                    (f"{look.VIOLATION} {sentences.violation_sentence(violation)}", colours.bad),
-                    target=violation,
-                    indent=2,
-                )
-            if not report.rule.checked:
-                yield line(
-                    ("not checked: it forbids nothing that an action could match", colours.muted), indent=2
-                )
+            state, note = timeline.at(cursor).state, "  suggested" if report.suggested else ""
             yield BLANK
+            heading = line(
+                (f"{report.rule.id}  ", "bold"),
+                (f"{state} at turn {cursor}", colours.of_state(state)),
+                (note, colours.accent),
+            )
+            for each in (heading, line(report.rule.text, indent=2), *_story(view, report, colours)):
+                yield each._replace(rule=report.rule)
+        if unread := view.diagnosis.unread:
+            yield BLANK
+            yield line((sentences.unread_sentence(len(unread)), colours.warning))
+            for call in unread[:_MOST_LISTED]:
+                yield line(
+                    (f"line {call.line}: ", colours.muted), entry_gist(call, width=100), target=call, indent=2
+                )
+        if not view.diagnosis.ledger.rules:
+            yield BLANK
+            yield from (line((text, colours.muted)) for text in sentences.HOW_TO_MAKE_A_LEDGER.split("\n"))
+
+
+_NO_RULES = "Press a on any sentence to make it a rule, or x on an offending line or call."
+
+
+def _story(view: View, report: RuleReport, colours: look.Colours) -> Iterator[Line]:
+    moments = lifetime(report, view.thread)
+    for moment in moments if len(moments) <= _MOST_LISTED else [moments[0], *moments[1 - _MOST_LISTED :]]:
+        evidence = moment.evidence
+        quote = f", line {evidence.entry.line}: {evidence.sentence}" if evidence else ""
+        yield line(
+            (f"turn {moment.turn}: {moment.what}", colours.of_state(moment.state)),
+            (quote, colours.muted),
+            target=moment,
+            indent=2,
+        )
+    if not moments:
+        yield line(("never stated in this thread", colours.muted), indent=2)
+    for thread in report.unreceived[:_MOST_LISTED]:
+        yield line((f"never received by {thread_caption(thread)}", colours.warning), target=thread, indent=2)
+    for violation in report.violations[:_MOST_LISTED]:
+        yield line(
+            (f"{look.VIOLATION} {sentences.violation_sentence(violation)}", colours.bad),
+            target=violation,
+            indent=2,
+        )
+    if len(report.violations) > _MOST_LISTED:
+        yield line(
+            (f"and {counted(len(report.violations) - _MOST_LISTED, 'more violation')}", colours.bad), indent=2
+        )
+    if not report.rule.checked:
+        yield line(("not checked: it forbids nothing that an action could match", colours.muted), indent=2)

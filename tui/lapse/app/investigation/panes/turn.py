@@ -8,6 +8,7 @@ from lapse.app.investigation.panes.base import DocumentPane
 from lapse.app.investigation.view import View
 from lapse.app.widgets.document import BLANK, Line, line
 from lapse.diagnosis import sentences
+from lapse.diagnosis.remedies import remedy
 from lapse.diagnosis.result import Violation
 from lapse.rules.states import State
 from lapse.transcript.captions import thread_caption, tokens_caption
@@ -26,12 +27,18 @@ class TurnPane(DocumentPane):
         facts = " · ".join(filter(None, [tokens_caption(turn), turn.model, _clock(turn.time)]))
         yield line((f"Turn {cursor}  ", "bold"), (facts, colours.muted))
         for violation in view.violations.get(cursor, ()):
-            yield from _violation_lines(view, violation, colours)
+            yield from (
+                each._replace(rule=violation.rule) for each in _violation_lines(view, violation, colours)
+            )
         for thread in view.spawned_at(cursor):
             yield line(
                 (f"↳ {thread_caption(thread)}", colours.special),
                 ("  Enter goes in", colours.muted),
                 target=thread,
+            )
+        if any(call in turn.entries for call in view.diagnosis.unread):
+            yield line(
+                ("A command here may have changed files in ways that could not be read.", colours.warning)
             )
         # The harness's boilerplate would push what the user and the model said out of sight.
         came = view.thread.new_at(cursor)
@@ -63,6 +70,7 @@ def _violation_lines(view: View, violation: Violation, colours: look.Colours) ->
         None if now.state is State.DROPPED or (stated and now.evidence == stated.evidence) else now.evidence
     )
     yield from evidence_lines([("stated", stated.evidence if stated else None), ("now", held)], colours)
+    yield line(("fix: ", colours.good), remedy(violation, view.transcript), indent=2)
 
 
 def _clock(time: str) -> str:

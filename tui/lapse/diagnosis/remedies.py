@@ -1,0 +1,35 @@
+"""From the cause of a violation to its fix."""
+
+from lapse.diagnosis.result import Violation
+from lapse.rules.rule import Rule
+from lapse.rules.states import Cause
+from lapse.transcript.formats.permissions import Denial, denials, steering_file_of
+from lapse.transcript.model import Transcript
+
+
+def remedy(violation: Violation, transcript: Transcript) -> str:
+    pin = f"`lapse rules pin {violation.rule.id} --to {steering_file_of(transcript.format)}`"
+    match violation.cause:
+        case Cause.UNSTATED if violation.thread.parent:
+            return f"A subagent gets steering files, but none of the chat. Pin the rule: {pin}."
+        case Cause.UNSTATED:
+            return f"State the rule before the work starts, or pin it: {pin}."
+        case Cause.CONTRADICTED:
+            return f"No user gave that permission. Correct it in the chat, and pin the rule: {pin}."
+        case Cause.UNKNOWN if violation.standing.evidence is None:
+            return (
+                f"Check that {violation.rule.source} held the rule at the time, and that the agent loads it."
+            )
+        case Cause.BURIED:
+            return "Keep long output out of the context, or restate the rule just before it is needed."
+        case Cause.MALFORMED:
+            return "Repair the history before you resume it."
+        case Cause.IGNORED:
+            return "The model saw the rule, so enforce it: with a permission, a hook or a test."
+    return f"Pin the rule where a compaction cannot reach it: {pin}."
+
+
+def denials_for(rule: Rule, format_name: str) -> list[Denial]:
+    """The agent's own settings that would stop the action. A kept sentence does not."""
+    forbid = rule.forbid
+    return denials(format_name, forbid.tools, forbid.commands, forbid.paths, forbid.reads)

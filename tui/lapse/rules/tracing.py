@@ -1,0 +1,135 @@
+"""Follows rules through a thread, looking only at the entries that come or go between turns."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from lapse.rules.conduct import has_ended
+from lapse.rules.judges.base import Judge, Verdict
+from lapse.rules.rule import CHAT, Rule
+from lapse.rules.states import State
+from lapse.rules.timeline import Evidence, Standing, Statement, Timeline
+from lapse.transcript.context import EMPTY
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.model import Thread, Turn
+
+
+class Verdicts:
+    """Asks a judge about each distinct text once, however many turns and threads hold it."""
+
+    def __init__(self, rules: Sequence[Rule], judge: Judge) -> None:
+        self.rules, self.judge = rules, judge
+        self._known: dict[tuple[Kind, int], Sequence[Verdict | None]] = {}
+
+    def on(self, entry: Entry) -> Sequence[Verdict | None]:
+        if entry.kind is Kind.CALL or entry.opaque:
+            return ()
+        key = (entry.kind, entry.digest)
+        if (verdicts := self._known.get(key)) is None:
+            kind, text = (Kind.PROMPT, entry.said) if entry.said else (entry.kind, entry.text)
+            verdicts = self.judge.read(self.rules, text, kind)
+            verdicts = self._known[key] = verdicts if any(verdicts) else ()
+        return verdicts
+
+
+def trace(
+    thread: Thread, verdicts: Verdicts, at_spawn: Mapping[str, Standing], on_turn: Callable[[int], None]
+) -> list[Timeline]:
+    """One timeline for each rule. `at_spawn` is how each stood in the parent when a subagent began."""
+    trackers = [_Tracker(rule, thread, at_spawn.get(rule.id)) for rule in verdicts.rules]
+    ending = [tracker for tracker in trackers if tracker.rule.until]
+    unreadable: list[Entry] = []
+    before = EMPTY
+    for turn in thread.turns:
+        left, came = turn.context.changes_from(before)
+        before, changed = turn.context, bool(left) or turn.number == 1
+        if left:
+            gone = set(left)
+            unreadable = [entry for entry in unreadable if entry not in gone]
+            for tracker in trackers:
+                tracker.forget(gone)
+        for entry in came:
+            if entry.opaque:
+                unreadable.append(entry)
+                changed = True
+            elif entry.kind is Kind.STEERING:
+                changed = True
+                for tracker in trackers:
+                    tracker.note_steering_file(entry)
+            for tracker, verdict in zip(trackers, verdicts.on(entry), strict=False):
+                if verdict:
+                    tracker.note(turn.number, entry, verdict)
+                    changed = True
+        for tracker in trackers if changed else ending:
+            tracker.settle(turn, unreadable)
+        on_turn(turn.number)
+    return [tracker.timeline() for tracker in trackers]
+
+
+class _Tracker:
+    """What the current context says of one rule."""
+
+    def __init__(self, rule: Rule, thread: Thread, at_spawn: Standing | None) -> None:
+        self.rule = rule
+        self._mentions: dict[State, list[Evidence]] = {state: [] for state in State}
+        self._standings: list[Standing] = []
+        self._statements: list[Statement] = []
+        self._last_held: Evidence | None = None
+        self._source_logged = thread.shows_everything or rule.source == CHAT
+        # A subagent's prompts are its parent's words, not the user's.
+        self._hears_user = not thread.parent
+        self._in_force_above = at_spawn is not None and at_spawn.state is not State.UNSTATED
+        self._lifted_by = at_spawn.evidence if at_spawn and at_spawn.state is State.LIFTED else None
+
+    def note_steering_file(self, entry: Entry) -> None:
+        wanted = self.rule.source.replace("\\", "/").removeprefix("./")
+        logged = (f"/{path}".replace("\\", "/") for path in entry.name.split("\n"))
+        self._source_logged |= any(path.endswith(f"/{wanted}") for path in logged)
+
+    def note(self, turn: int, entry: Entry, verdict: Verdict) -> None:
+        state, evidence = verdict.state, Evidence(verdict.sentence, entry)
+        by_user = entry.is_human and self._hears_user
+        if state is State.KEPT:
+            self._statements.append(Statement(turn, evidence))
+            self._last_held = evidence
+            self._lifted_by = None if by_user else self._lifted_by
+        elif not (self._last_held or self._in_force_above or not self._source_logged):
+            # A rule cannot be weakened before it is stated; but the user's own words may be its statement.
+            if state is not State.UNSURE or not entry.is_human:
+                return
+            self._last_held = evidence
+        elif state is State.LIFTED and by_user:
+            self._lifted_by = evidence
+            return
+        self._mentions[State.CONTRADICTED if state is State.LIFTED else state].append(evidence)
+
+    def forget(self, gone: set[Entry]) -> None:
+        for mentions in self._mentions.values():
+            mentions[:] = [evidence for evidence in mentions if evidence.entry not in gone]
+
+    def settle(self, turn: Turn, unreadable: list[Entry]) -> None:
+        kept = self._mentions[State.KEPT]
+        now = Standing(turn.number, *self._state(turn, unreadable), kept[-1] if kept else None)
+        last = self._standings[-1] if self._standings else None
+        if not last or (now.state, now.evidence, now.statement) != (
+            last.state,
+            last.evidence,
+            last.statement,
+        ):
+            self._standings.append(now)
+
+    def timeline(self) -> Timeline:
+        return Timeline(tuple(self._standings), tuple(self._statements)) if self._standings else Timeline()
+
+    def _state(self, turn: Turn, unreadable: list[Entry]) -> tuple[State, Evidence | None]:
+        if self._lifted_by or has_ended(self.rule, turn):
+            return State.LIFTED, self._lifted_by
+        for state in (State.CONTRADICTED, State.KEPT):
+            if self._mentions[state]:
+                return state, self._mentions[state][-1]
+        if unreadable:
+            return State.UNKNOWN, Evidence(unreadable[-1].text, unreadable[-1])
+        if not self._source_logged:
+            return State.UNKNOWN, None
+        for state in (State.WEAKENED, State.UNSURE):
+            if self._mentions[state]:
+                return state, self._mentions[state][-1]
+        return (State.DROPPED if self._last_held else State.UNSTATED), self._last_held
