@@ -119,7 +119,8 @@ class Outline:
             return _LENIENT.raw_decode(self._one_character_a_byte, start)[1]
         except json.JSONDecodeError as error:
             cut_off = error.msg.startswith("Unterminated") or self._is_stump(error.pos)
-            raise SyntaxFault(error.msg.lower().removesuffix(" at"), error.pos, cut_off=cut_off) from None
+            cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+            raise SyntaxFault(cause, error.pos, cut_off=cut_off) from None
         except RecursionError:
             raise SyntaxFault("nested too deeply", start, cut_off=False) from None
         except ValueError:

@@ -1,11 +1,14 @@
-"""Reads chat JSONL: messages append, and a marked summary or a context line replaces."""
+"""Reads chat files: messages append, and a marked summary or a context line replaces."""
+
+from collections.abc import Iterator
 
 from lapse.errors import LapseError
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
 from lapse.transcript.formats import fields
-from lapse.transcript.formats.base import LineReader
+from lapse.transcript.formats.base import JsonSource, LineReader, Reader
 from lapse.transcript.formats.chat import messages
+from lapse.transcript.formats.document import DocumentReader
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record
 from lapse.transcript.model import Loss, Turn
@@ -18,6 +21,32 @@ class ChatReader(LineReader):
 
     def __init__(self, data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> None:
         super().__init__(data, transcript, thread)
+        self._chat = _Chat(self, self.source)
+
+    def read(self, record: Record, place: Place) -> None:
+        self._chat.read(record, place)
+
+
+class ChatDocumentReader(DocumentReader):
+    """Reads a list of messages, or an object that holds one: a saved request or conversation."""
+
+    def steps(self) -> Iterator[Place]:
+        document, source = self.document(), JsonSource(self.input, messages.entries_in)
+        self.thread.title = fields.text(document.field("title"))
+        if system := fields.content_text(document.field("system")):
+            self.thread.append(Entry(Kind.SYSTEM, system, place=Place(source, 1)))
+        chat = _Chat(self, source)
+        for record, place in document.records(None if document.is_list else "messages", source):
+            chat.read(record, place)
+            yield place
+
+
+class _Chat:
+    """What each record does to the context, whichever kind of file it came from."""
+
+    def __init__(self, reader: Reader, source: JsonSource) -> None:
+        self.transcript, self.thread, self.report = reader.transcript, reader.thread, reader.report
+        self.source = source
         self._by_id: dict[str, list[Entry]] = {}
         self._answer: tuple[str, Turn] | None = None
 
@@ -64,7 +93,9 @@ class ChatReader(LineReader):
 
     def _read_header(self, header: Record, place: Place) -> None:
         if fields.count(header["lapse"]) > messages.VERSION:
-            raise LapseError("a newer Lapse wrote this file; upgrade to read it", self.input.name, place.line)
+            raise LapseError(
+                "a newer Lapse wrote this file; upgrade to read it", self.source.name, place.line
+            )
         self.transcript.project = fields.text(header.get("project"))
         self.thread.title = fields.text(header.get("title"))
         self.thread.window = fields.count(header.get("window"))
