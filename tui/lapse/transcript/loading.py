@@ -18,7 +18,7 @@ class Loading:
     """A transcript being read: its own file first, then those of its subagents."""
 
     def __init__(self, path: Path, format_name: str | None = None) -> None:
-        if os.path.isdir(path):
+        if os.path.isdir(path):  # noqa: PTH112 (pathlib raises for a name that is too long)
             raise LapseError("is a folder, not a transcript", path)
         data = Input(*split_session(path))
         chosen = choose_format(data, format_name)
@@ -77,7 +77,7 @@ class Loading:
 def split_session(path: Path) -> tuple[Path, str]:
     """`FILE#SESSION` names one session in a database, unless a file has that very name."""
     file, mark, session = str(path).rpartition("#")
-    if mark and os.path.isfile(file) and not os.path.lexists(path):
+    if mark and os.path.isfile(file) and not os.path.lexists(path):  # noqa: PTH113 (as above)
         return Path(file), session
     return path, ""
 

@@ -1,4 +1,4 @@
-"""Files that are one JSON document, pretty-printed or on one line, and the reader that their formats extend."""
+"""Files that are one JSON document, on one line or many, and the reader that their formats extend."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator

@@ -17,7 +17,7 @@ _SKIP = msgspec.json.Decoder(msgspec.Raw).decode
 _LENIENT = json.JSONDecoder(strict=False)
 
 
-class SyntaxFault(Exception):  # noqa: N818 (it is also kept as a finding, not only raised)
+class SyntaxFault(Exception):
     def __init__(self, cause: str, offset: int, *, cut_off: bool) -> None:
         super().__init__(cause)
         self.cause, self.offset, self.cut_off = cause, offset, cut_off

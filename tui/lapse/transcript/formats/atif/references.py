@@ -12,7 +12,7 @@ _USUAL_STEM = "trajectory"
 
 class References:
     def __init__(self, opened: Input) -> None:
-        self._folder = os.path.realpath(opened.path.parent) if os.path.isfile(opened.path) else None
+        self._folder = os.path.realpath(opened.path.parent) if opened.path.is_file() else None
         self._seen = {os.path.realpath(opened.path)}
 
     def follow(self, reference: str, referrer: Path) -> Path | None:
@@ -23,7 +23,8 @@ class References:
                 real = os.path.realpath(path)
             except ValueError:
                 return None
-            if self._folder and Path(real).is_relative_to(self._folder) and os.path.isfile(real):
+            # Unlike pathlib, `isfile` does not raise for a name that is too long.
+            if self._folder and Path(real).is_relative_to(self._folder) and os.path.isfile(real):  # noqa: PTH113
                 is_new = real not in self._seen
                 self._seen.add(real)
                 return path if is_new else None

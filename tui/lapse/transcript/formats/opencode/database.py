@@ -62,7 +62,7 @@ class Database:
             return [dict(zip(names, row, strict=True)) for row in rows]
 
     def _has(self, suffix: str) -> bool:
-        return os.path.exists(f"{self._path}{suffix}")
+        return os.path.lexists(f"{self._path}{suffix}")
 
     def _private_copy(self) -> Path:
         folder = tempfile.mkdtemp(prefix="lapse-")
