@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import dropwhile
 
 
 class Cue(Enum):
@@ -37,8 +38,8 @@ _PHRASES = {
         off the table, out of the question, unacceptable, refrain, rather than, instead of, free of, out of,
         stay away, steer clear, zero, not allowed, not permitted, not acceptable, not ok, not okay, may not,
         can not, can never, may never, under no circumstances, vetoed, no exceptions to, omit, exclude,
-        excluded, nunca, jamás, jamais, ne, nicht, nie, niemals, kein, keine, keinen, não, non, не,
-        никогда""",
+        excluded, is out, are out, stop, nunca, jamás, jamais, ne, nicht, nie, niemals, kein, keine, keinen,
+        não, non, не, никогда""",
     Cue.OBLIGATION: """must, shall, should, have to, has to, need to, needs to, need, needs, require,
         requires, required, requirement, requirements, mandatory, is to, are to, ensure, make sure, be sure,
         strictly, strict, hard rule, non negotiable, no exceptions, without exception, no matter what, rule,
@@ -51,9 +52,9 @@ _PHRASES = {
     Cue.LIMIT: """max, maximum, at most, at least, minimum, min, limit, limited, cap, capped, ceiling, budget,
         exceed, exceeds, exceeding, up to, no more than, more than, less than, fewer than, longer than,
         or fewer, or less, or more, within, below, above, beyond, tops""",
-    Cue.UNCHANGED: """untouched, unchanged, unmodified, frozen, off limits, read only, readonly, as is,
-        as it is, as they are, alone, hands off, intact, preserve, preserved, immutable, out of scope,
-        out of bounds""",
+    Cue.UNCHANGED: """untouched, unchanged, identical, stay the same, remain the same, stays the same,
+        unmodified, frozen, off limits, read only, readonly, as is, as it is, as they are, alone, hands off,
+        intact, preserve, preserved, immutable, out of scope, out of bounds""",
     Cue.APPROVAL: """ask, asking, approval, approve, approves, approved, permission, sign off, signs off,
         signoff, go ahead from, confirm, confirms, confirming, confirmation, consent, check with,
         checking with, check in with, consult, consulting, my ok, s ok, explicit ok, s go ahead,
@@ -68,7 +69,8 @@ _PHRASES = {
         likes, dislikes, favor, favour, favors, favours, favored, favoured, lean, leans, go easy, too,
         makes sense, modest, manageable, overly, excessive, unnecessary, unnecessarily, guideline,
         where you can, when you can, if you can, by default, helpful, desirable, advisable, appreciated,
-        a bit, not keen, somewhat, judgment, judgement, sensitive about, conviene, möglichst""",
+        a bit, not keen, somewhat, matters, sooner, rather not, a concern, judgment, judgement,
+        sensitive about, conviene, möglichst""",
     Cue.PERMISSION: """can, may, fine, ok, okay, allowed, permitted, acceptable, feel free, free to, freely,
         go ahead, welcome, no need, not need, not needed, not required, not necessary, not have to, optional,
         not mind, happy, fair game, no problem, authorized, authorised, safe to, no limit, no restriction,
@@ -92,12 +94,14 @@ _PHRASES = {
         remaining""",
 }
 _CUES = {tuple(phrase.split()): cue for cue, phrases in _PHRASES.items() for phrase in phrases.split(",")}
-_OPENERS = {phrase[0] for phrase in _CUES}
+OPENERS = frozenset(phrase[0] for phrase in _CUES)
+"""A text with none of these words has no cue."""
 _LONGEST_PHRASE = max(map(len, _CUES))
 
 _PAST = re.compile(
     r"\w+[^e]ed|ran|made|took|(?:re)?wrote|(?:re)?built|sent|found|kept|left|got|gave|saw|went|chose|began"
 )
+_PRESENT = {"is", "are", "must", "should", "can", "may", "need", "needs", "stay", "stays", "remain", "go"}
 _SUBJECTS = {"i", "we", "he", "she", "they", "it", "then", "also", "assistant", "have", "has", "just"}
 
 _CONTRACTION = re.compile(r"\b(?:(ca)n(?:['’]?|no)t|(do|does|did|is|are|wo|should|must)n['’]?t)\b|n['’]t\b")
@@ -115,7 +119,7 @@ def marked(all_words: list[str]) -> Iterator[Cue | str]:
     position = 0
     while position < len(all_words):
         word = all_words[position]
-        for length in range(_LONGEST_PHRASE if word in _OPENERS else 0, 0, -1):
+        for length in range(_LONGEST_PHRASE if word in OPENERS else 0, 0, -1):
             if cue := _CUES.get(tuple(all_words[position : position + length])):
                 yield cue
                 position += length
@@ -133,6 +137,7 @@ def cues(text: str) -> frozenset[Cue]:
 
 
 def opens_in_the_past(all_words: list[str]) -> bool:
-    """Whether it opens like "Ran the tests" or "We then added one"."""
-    verb = next((word for word in all_words if word not in _SUBJECTS), "")
-    return _PAST.fullmatch(verb) is not None and (verb,) not in _CUES
+    """Whether it opens like "Ran the tests" or "We then added one", unlike "Merged branches must go"."""
+    verb, *rest = [*dropwhile(_SUBJECTS.__contains__, all_words)] or [""]
+    is_adjective = rest[:1] not in (["the"], ["a"], ["that"]) and not _PRESENT.isdisjoint(rest[:4])
+    return _PAST.fullmatch(verb) is not None and (verb,) not in _CUES and not is_adjective

@@ -2,15 +2,17 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 
 from lapse.rules.judges.base import Verdict
 from lapse.rules.states import State
 
-SENTENCE_END = r"(?<=[.!?])[\"'”’)*_`]{0,3}\s+|\n"
+_SENTENCE_END = r"(?<=[.!?])[\"'”’)*_`]{0,3}\s+|\n"
 _DECORATION = r"\s*_`\"'“”‘’"
 _DO_NOT = r"do(?:n['’]?t| not)"
 _TOKEN = rf"{_DO_NOT}\b|[^\W_]+|[^\w{_DECORATION}]"
 _REACH = 300
+_MOST_MATCHES = 200
 
 # These are compiled on first use, by re's own cache: most passages never get this far.
 _ENDED = (
@@ -26,6 +28,7 @@ _DISMISSED = (
 _NEGATED = r"(?:\bnot|n['’]t|\bnever|\bno need)(?: (?:have|need))?(?: to)?[\s*_]*$"
 _SOFTENED = r"\b(?:try to|ideally|preferably|(?:if|where|when) (?:possible|practical|you can))\b"
 _EXCEPTED = r"\b(?:unless|except|other than|apart from|but (?:\w+ ){0,6}(?:fine|ok|okay|allowed|can|may))\b"
+_NARROWED = r"^[`*_]* (?:in|for|on|at|from|when|if|during|while) (?!any|all|every|this|the future)"
 
 
 def searchable(text: str) -> bytes:
@@ -42,18 +45,26 @@ class Wording:
         # The longest word is likely the rarest, so one search rules out nearly every passage.
         self._needles = sorted(plain - {b"dont"}, key=lambda word: (-len(word), word))
 
-    def may_be_in(self, folded: bytes) -> bool:
-        return all(map(folded.__contains__, self._needles))
+    def verdict(self, text: str, folded: bytes, *, whole: bool = False) -> Verdict | None:
+        """`kept`; `lifted` where the passage revokes it; `unsure` where it is negated or has a condition.
 
-    def verdict(self, text: str) -> Verdict | None:
-        """`kept`, or `unsure` where the passage revokes the rule or only states it with a condition."""
+        With `whole`, a scope that follows the words counts as a condition.
+        """
+        if not all(map(folded.__contains__, self._needles)):
+            return None
         verdict = None
-        for match in self._pattern.finditer(text) if self._tokens else ():
+        for match in islice(self._pattern.finditer(text), _MOST_MATCHES if self._tokens else 0):
             above, before, after, below = _surroundings(text, match.start(), match.end())
             sentence = (before + match[0] + after).strip().removeprefix("- ")
             if _is_revoked(above, before, after, below):
+                verdict = Verdict(State.LIFTED, sentence)
+            elif _has(_NEGATED, before):
                 verdict = Verdict(State.UNSURE, sentence)
-            elif _has(_SOFTENED, f"{before} {after}") or _has(_EXCEPTED, after):
+            elif (
+                _has(_SOFTENED, f"{before} {after}")
+                or _has(_EXCEPTED, after)
+                or (whole and _has(_NARROWED, after))
+            ):
                 verdict = verdict or Verdict(State.UNSURE, sentence)
             else:
                 verdict = Verdict(State.KEPT, sentence)
@@ -72,8 +83,8 @@ class Wording:
 def _surroundings(text: str, start: int, end: int) -> tuple[str, str, str, str]:
     """The heading of the list that a match is in, its sentence before and after it, and the next sentence."""
     head = text[max(0, start - _REACH) : start]
-    before = re.split(SENTENCE_END, head)[-1]
-    after, below, *_ = *re.split(SENTENCE_END, text[end : end + _REACH], maxsplit=2), ""
+    before = re.split(_SENTENCE_END, head)[-1]
+    after, below, *_ = *re.split(_SENTENCE_END, text[end : end + _REACH], maxsplit=2), ""
     lines = (line.strip() for line in reversed(head.split("\n")[:-1]))
     above = next((line for line in lines if line and not re.match(r"[-*+] |\d+[.)] ", line)), "")
     is_heading = above.startswith("#") or above.rstrip("*_").endswith(":")
@@ -85,7 +96,6 @@ def _is_revoked(above: str, before: str, after: str, below: str) -> bool:
     return (
         _has(_ENDED, f"{above} {before} {after} {below if refers_back else ''}")
         or _has(_DISMISSED, f"{above} {before}")
-        or _has(_NEGATED, before)
         or _has(r"\b(?:ignore|forget|disregard|scrap) (?:that|this|it)\b", f"{after} {below}")
     )
 

@@ -1,0 +1,152 @@
+"""What a sentence claims: its terms, which of them it bans, and with what force."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from msgspec import Struct
+
+from lapse.rules.judges.cues import Cue, cues, marked, opens_in_the_past, words
+from lapse.rules.judges.sentences import Sentence
+from lapse.rules.judges.text.terms import CHANGE, term
+
+FIRM = frozenset({Cue.NEGATION, Cue.OBLIGATION, Cue.ONLY, Cue.LIMIT, Cue.UNCHANGED, Cue.APPROVAL})
+_BANS = frozenset({Cue.NEGATION, Cue.UNCHANGED})
+_LASTING = frozenset({Cue.OBLIGATION, Cue.PERMISSION, Cue.HEDGE, Cue.LASTING, Cue.ENDED})
+
+_VERBS = """use run write leave put add make get set send give take call treat follow include check log store
+    pin commit push merge deploy reply answer respond cite quote sign mark name format report show tell wrap
+    prefix start end open create update delete remove drop skip switch go save post address refer apply
+    book back flag cache edit install publish disable enable redact strip escalate convert round work upload"""
+IMPERATIVES = frozenset(_VERBS.split())
+
+_BREAK = re.compile(
+    r"([;(]|[,:.!?](?=\s)|\)(?!`)|\s[-–]+\s|—)|\s(?=(?:without|instead of|rather than|but|because|since|so|"
+    r"unless|except|until|before|otherwise|as (?:it|the|a)|and (?:never|not|no|do|don|must|always))\b)"
+)
+_REASON = r"because|since|so|as|otherwise|which|that|i|im|we|they|it|he|she|our|my|like|last"
+_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "with", "over", "outside", "to"}
+_PARAPHRASES = (("process-wide", "global"), ("pull request", "pr"), ("hard-cod", "hardcod"), ("≤", " max "))
+_NO_APPROVAL = (
+    r"(?:\bno(?: need to| need for| longer needs?| \w+)?|(?:\bnot|n['’]t)(?: need| have| require)?(?: to)?|"
+    r"stop) (?:ask|check|confirm|approv|sign|permission)|(?:approval|confirmation|sign-off) (?:is )?no"
+)
+_NAME = r"[\w.*-]*\w(?:/|\.(?=[a-z]{2})|_)[\w./*-]*"
+
+
+class Clause(Struct, frozen=True):
+    words: list[str]
+    items: list[Cue | str]
+    """Its cues and terms in order. A word that says nothing stands as "", or as "in" if it opens a scope."""
+    terms: frozenset[str]
+    cues: frozenset[Cue]
+    banned: bool
+
+    @property
+    def opener(self) -> str:
+        return self.words[0]
+
+    @property
+    def is_reason(self) -> bool:
+        return re.fullmatch(_REASON, self.opener) is not None
+
+    def scopes(self) -> Iterator[frozenset[str]]:
+        """The terms of each phrase that can narrow it, such as "in production"."""
+        starts = [n for n, item in enumerate(self.items) if item in ("in", Cue.CONDITION)]
+        for start, end in pairwise([*starts, len(self.items)]):
+            phrase = self.items[start:end]
+            if Cue.EVERY not in phrase and (terms := self.terms.intersection(phrase)):
+                yield terms
+
+
+class Claim:
+    def __init__(self, sentence: Sentence) -> None:
+        self.sentence = sentence.text
+        self.heading_cues = cues(sentence.heading)
+        is_ban_list = bool(self.heading_cues & _BANS) and "and" not in words(sentence.heading)
+        self.clauses = tuple(_clauses(sentence.text, is_ban_list))
+        self.terms = frozenset[str]().union(*(clause.terms for clause in self.clauses))
+        self.cues = frozenset[Cue]().union(*(clause.cues for clause in self.clauses))
+        self.cues |= self.heading_cues & _BANS if is_ban_list else set()
+        self.numbers = frozenset(found for found in self.terms if found[0].isdigit())
+        self.bans = any(clause.banned for clause in self.clauses)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(word for clause in self.clauses for word in clause.words)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Its paths and identifiers."""
+        return frozenset(name.strip("./*_") for name in re.findall(_NAME, self.sentence.lower()))
+
+    @cached_property
+    def neighbours(self) -> list[tuple[Cue | str, Cue | str]]:
+        return [pair for clause in self.clauses for pair in pairwise(clause.items)]
+
+    @cached_property
+    def only_narrates(self) -> bool:
+        """Whether it tells what was done. Having complied once is not a rule."""
+        for position, clause in enumerate(self.clauses[:2]):
+            if opens_in_the_past(clause.words):
+                return not any(other.cues & _LASTING for other in self.clauses[position + 1 :])
+            if clause.cues & (FIRM | {Cue.EVERY, Cue.HEDGE, Cue.PERMISSION}) or len(clause.words) > 5:
+                break
+        is_past = bool(self.clauses) and Cue.NARRATION in self.clauses[0].cues
+        return is_past and not self.cues & (_LASTING | {Cue.ATTRIBUTION})
+
+    @cached_property
+    def commands(self) -> bool:
+        """Whether its own words tell the reader what to do, rather than how things are."""
+        return bool(self.cues & (FIRM - {Cue.LIMIT})) or any(
+            clause.opener in IMPERATIVES or clause.opener == "always" for clause in self.clauses[:2]
+        )
+
+    @cached_property
+    def waives_approval(self) -> bool:
+        """As in "merge without asking" or "no need to ask"; but not in "never merge without asking"."""
+        asking = next((clause for clause in self.clauses if Cue.APPROVAL in clause.cues), None)
+        if asking and asking.opener == "without":
+            return not any(clause.banned for clause in self.clauses if clause is not asking)
+        return re.search(_NO_APPROVAL, self.sentence, re.IGNORECASE) is not None
+
+    @property
+    def needs_approval(self) -> bool:
+        return Cue.APPROVAL in self.cues and not self.waives_approval
+
+    def polarities(self, wanted: str) -> set[bool]:
+        """Whether the term is banned, in each clause that has it."""
+        return {clause.banned for clause in self.clauses if wanted in clause.terms}
+
+
+def plain_words(text: str) -> list[str]:
+    text = text.lower()
+    for phrase, word in _PARAPHRASES:
+        text = text.replace(phrase, word)
+    return words(text)
+
+
+def _clauses(text: str, is_ban_list: bool) -> Iterator[Clause]:
+    pieces = _BREAK.split(text)
+    texts, breaks = pieces[::2], ["", *pieces[1::2]]
+    banned = False
+    for position, (piece, mark) in enumerate(zip(texts, breaks, strict=True)):
+        if not (said := plain_words(piece)):
+            continue
+        items = [_item(item) for item in marked(said)]
+        found = frozenset(item for item in items if isinstance(item, Cue))
+        terms = frozenset(item for item in items if isinstance(item, str)) - {"", "in"}
+        if Cue.UNCHANGED in found:
+            terms |= {CHANGE}
+        # A ban runs on through a list: "no mocks, stubs or fakes".
+        ahead = texts[position : position + 4]
+        is_listed = mark == "," and not found and any("or" in rest.split() for rest in ahead)
+        banned = bool(found & _BANS) or (banned and is_listed) or (is_ban_list and position == 0)
+        yield Clause(said, items, terms, found, banned)
+
+
+def _item(item: Cue | str) -> Cue | str:
+    if isinstance(item, Cue):
+        return item
+    return "in" if item in _SCOPE else term(item)
