@@ -8,16 +8,21 @@ from difflib import unified_diff
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from msgspec.structs import replace
+
 from lapse.errors import LapseError
-from lapse.printable import one_line
+from lapse.files import read_text
+from lapse.printable import printable
 from lapse.rules.ledger.draft import Draft, readable, splice, with_paragraph
+from lapse.rules.ledger.loading import STEERING_FILES
 from lapse.rules.ledger.writing import time_text
 from lapse.rules.rule import Rule
+from lapse.transcript.formats.permissions import Denial, denials
 
 # Not a `decision` marker, which would make the steering file a second ledger.
 _OPENING = re.compile(r"(?m)^<!-- lapse pin: (\S+) -->(?=\r?$)")
 _CLOSING = "<!-- end of pin -->"
-_BLOCK = re.compile(rf"{_OPENING.pattern}(?:\r?\n(?!<!--).*)*?\r?\n{_CLOSING}")
+_BLOCK = re.compile(rf"{_OPENING.pattern}\r?(?:\n(?!<!--).*)*\n{_CLOSING}")
 _BLOCK_AND_GAP = re.compile(rf"(?m)(?:^\r?\n)?{_BLOCK.pattern.removeprefix('(?m)')}(?:\r?\n)?")
 # An agent would import the file that `@path` names, and hide what follows `<!--`.
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(?<!\w)@[\w./~-]*[\w/]|<!--")
@@ -56,6 +61,21 @@ def plan_pin(rule: Rule, steering_file: Path, ledger: Path | None) -> Pin:
     if not lines:
         return Pin(draft, without_pins(text, [rule.id]))
     return Pin(draft, splice(text, *own.span(), block) if own else with_paragraph(text, f"{block}\n"))
+
+
+def denials_for(rule: Rule, format_name: str) -> list[Denial]:
+    """The permission settings that go with a pin, since a sentence that is kept stops no action."""
+    forbid = rule.forbid
+    found = denials(format_name, forbid.tools, forbid.commands, forbid.paths, forbid.reads)
+    if not (rule.unless or rule.since or rule.until):
+        return found
+    warning = "It also holds at times when the rule allows the action."
+    return [replace(each, note=f"{each.note} {warning}".strip()) if each.text else each for each in found]
+
+
+def files_pinning(rule_id: str, folder: Path) -> list[Path]:
+    files = (folder / name for name in STEERING_FILES)
+    return [file for file in files if file.is_file() and rule_id in pinned_rule_ids(read_text(file))]
 
 
 def pinned_rule_ids(text: str) -> list[str]:
@@ -102,11 +122,15 @@ def _states(text: str, rule: Rule) -> bool:
 
 
 def _as_text(text: str) -> str:
-    return _CODE_OR_MARKUP.sub(lambda found: found[1] or f"`{found[0]}`", one_line(text))
+    return _CODE_OR_MARKUP.sub(lambda found: found[1] or f"`{found[0]}`", _on_one_line(text))
 
 
 def _code(text: str) -> str:
-    return f"`{one_line(text)}`"
+    return f"`{_on_one_line(text)}`"
+
+
+def _on_one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def _name_from(folder: Path, ledger: Path | None) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lapse.rules.ledger.draft import readable, splice, with_paragraph
 from lapse.rules.ledger.markers import marker_nodes
-from lapse.rules.ledger.spelling import Fields, as_yaml
+from lapse.rules.ledger.spelling import Fields, as_yaml, changed_keys
 
 _KEY = re.compile(r"\s*(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?!\S)")
 _NO_FIELD = re.compile(r"\s*$|#|<!--|\s*(?:```|~~~)")
@@ -27,7 +27,7 @@ class MarkerEditor:
     def change(self, index: int, old: Fields, new: Fields) -> None:
         if old["id"] != new["id"]:
             old = old | {"text": ""}  # The text may have come from the id, and must now be stated.
-        for key in (key for key in new | old if old.get(key) != new.get(key)):
+        for key in changed_keys(old, new):
             self._set(index, key, _line(key, new[key]) if key in new else "")
 
     def _set(self, index: int, key: str, line: str) -> None:
@@ -43,8 +43,7 @@ class MarkerEditor:
 
     def _fields(self, index: int) -> tuple[list[_Field], bool]:
         """The marker and the fields below it, and whether prose stands where the first field would."""
-        lines = list(re.finditer(r"(?m)^.*?(?=\r?$)", self.text))
-        lines = [line for line in lines if line[0] or self.text[line.start() - 1 : line.start()] in "\n"]
+        lines = list(re.finditer(r"(?m)^[^\r\n]*", self.text))
         marker, *below = lines[marker_nodes(readable(self.text))[index].line - 1 :]
         fields = [("id", *marker.span())]
         for line in below:

@@ -22,6 +22,11 @@ def stated(rule: Rule, default_source: str = CHAT) -> Fields:
     return {key: value for key, value in fields.items() if value}
 
 
+def changed_keys(old: Fields, new: Fields) -> list[str]:
+    """Those that are to be removed come last."""
+    return [key for key in new | old if old.get(key) != new.get(key)]
+
+
 def as_json(value: Any) -> str:
     # JSON may hold characters that YAML refuses or folds, and both are read as YAML.
     spelt = json.dumps(value, ensure_ascii=False)

@@ -1,5 +1,6 @@
 """Edits a YAML or JSON ledger in place, by the positions that the parser reports."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from lapse.rules.ledger.draft import readable, splice
 from lapse.rules.ledger.schema import VERSION
-from lapse.rules.ledger.spelling import Fields, as_json, as_yaml
+from lapse.rules.ledger.spelling import Fields, as_json, as_yaml, changed_keys
 
 _Route = tuple[str | int, ...]
 
@@ -29,7 +30,7 @@ class YamlEditor:
 
     def __init__(self, text: str, json: bool) -> None:
         self.text = text
-        self._json = json or text.lstrip().startswith(("{", "[")) and text.lstrip("{[ \t\r\n").startswith('"')
+        self._json = json or bool(re.match(r'\s*[{[][\s{[]*"', text))
         self._spell = as_json if self._json else as_yaml
 
     def add(self, fields: Fields) -> None:
@@ -64,7 +65,7 @@ class YamlEditor:
 
     def _change_mapping(self, route: _Route, old: Fields, new: Fields) -> None:
         # Removals come last, so that the mapping is never empty.
-        for key in (key for key in new | old if old.get(key) != new.get(key)):
+        for key in changed_keys(old, new):
             mapping = self._at(route)
             name, value = (mapping.pairs or {}).get(key, (None, None))
             if name is None or value is None:

@@ -1,0 +1,106 @@
+"""`lapse rules pin`: writes a rule into a steering file, and shows how to deny what it forbids."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+from msgspec import to_builtins
+
+from lapse.cli.options import json_option
+from lapse.cli.output import note, print_json, say
+from lapse.cli.rules.common import existing_ledger, ledger_option
+from lapse.errors import LapseError
+from lapse.rules.ledger.editing import rule_named
+from lapse.rules.pin import Pin, denials_for, plan_pin
+from lapse.transcript.formats.permissions import AGENT_NAMES, Denial, agents_loading
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@click.command("pin")
+@click.argument("rule_id", metavar="ID")
+@click.option(
+    "--to",
+    "steering_file",
+    metavar="FILE",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The steering file, such as CLAUDE.md, AGENTS.md or GEMINI.md.",
+)
+@click.option(
+    "--agent",
+    type=click.Choice(AGENT_NAMES),
+    help="Whose permission settings to show. By default, those of the agents that load the file.",
+)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--dry-run", is_flag=True, help="Show the diff and the settings, and write nothing.")
+@ledger_option
+@json_option
+def command(
+    rule_id: str,
+    steering_file: Path,
+    agent: str | None,
+    yes: bool,
+    dry_run: bool,
+    named: Path | None,
+    as_json: bool,
+) -> None:
+    """Write a rule into a steering file, which the agent loads by itself.
+
+    Shows the diff and asks first. Then prints the permission settings that deny what the rule forbids,
+    which Lapse never writes itself.
+
+    \b
+    Example:
+      lapse rules pin leave-legacy --to CLAUDE.md
+    """
+    path, rules = existing_ledger(named)
+    rule = rule_named(rules, rule_id, path)
+    pin = plan_pin(rule, steering_file, path)
+    writes = bool(pin.diff) and not dry_run
+    if not as_json:
+        _show_diff(pin, lambda line: say(line, colour=_DIFF_COLOURS.get(line[:1])))
+    if writes and not yes:
+        _ask(pin, diff_seen=not as_json and sys.stdout.isatty())
+    if writes:
+        pin.apply()
+    agents = [agent] if agent else agents_loading(steering_file) or AGENT_NAMES
+    found = [denial for name in agents for denial in denials_for(rule, name)]
+    if as_json:
+        pinning = {"id": rule.id, "file": str(steering_file), "diff": pin.diff, "written": writes}
+        print_json({"ledger": str(path), **pinning, "denials": to_builtins(found)})
+        return
+    if pin.diff:
+        say(f"\nPinned {rule.id} in {steering_file}." if writes else "\nNothing was written.")
+    else:
+        say(f"{steering_file} already states {rule.id}.")
+    _show_denials(found)
+
+
+def _show_diff(pin: Pin, show: Callable[[str], None]) -> None:
+    for line in pin.diff.split("\n")[:-1]:
+        show(line.removesuffix("\r"))
+
+
+def _ask(pin: Pin, diff_seen: bool) -> None:
+    if not _has_terminal():
+        raise LapseError("there is no terminal to ask on; pass --yes to write it", pin.path)
+    if not diff_seen:
+        _show_diff(pin, note)
+    if not click.confirm(f"Write this to {pin.path}?", err=True):
+        raise LapseError("nothing was written")
+
+
+def _has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def _show_denials(found: list[Denial]) -> None:
+    if found:
+        say("\nA sentence that is kept does not stop an action. To deny it as well:")
+    for denial in found:
+        say(f"\n{denial.agent}, in {denial.file}" if denial.text else f"\n{denial.agent}", bold=True)
+        for line in denial.text.splitlines():
+            say(f"  {line}".rstrip())
+        say(click.wrap_text(denial.note, initial_indent="  ", subsequent_indent="  "))
