@@ -46,7 +46,7 @@ def command(
     named: Path | None,
     as_json: bool,
 ) -> None:
-    """Write a rule into a steering file, which the agent loads by itself.
+    """Write a rule into a steering file.
 
     Shows the diff and asks first. Then prints the permission settings that deny what the rule forbids,
     which Lapse never writes itself.
