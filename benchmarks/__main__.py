@@ -9,7 +9,7 @@ import click
 
 from benchmarks.bench import Bench
 
-BENCHMARKS = ("reading", "screen", "peers", "estimator")
+BENCHMARKS = ("reading", "screen", "peers", "estimator", "suggestions")
 
 
 @click.command()

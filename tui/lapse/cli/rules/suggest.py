@@ -51,7 +51,12 @@ def _show(suggestion: Suggestion) -> None:
     say(f"  {suggestion.rule.text}")
     for key, patterns in _forbidden(suggestion).items():
         say(f"  forbids {key}: {', '.join(patterns)}")
-    say(f"  lapse rules add {shlex.quote(suggestion.rule.text)}", colour="cyan")
+    say(f"  lapse rules add {_quoted(suggestion.rule.text)}", colour="cyan")
+
+
+def _quoted(text: str) -> str:
+    """Double quotes read better around an apostrophe, and are safe if the shell expands nothing in them."""
+    return f'"{text}"' if "'" in text and not set(text) & set('"$`\\!') else shlex.quote(text)
 
 
 def _place(suggestion: Suggestion) -> str:

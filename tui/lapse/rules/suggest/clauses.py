@@ -3,9 +3,12 @@
 import re
 from typing import NamedTuple
 
+# A comma before a contrast ("tabs, not spaces") or around "ever" lies within a clause.
 _BOUNDARY = re.compile(
-    r"[,;:] |[，；—]|\.\.\.|\s(?:[-–]{1,2} |\("
-    r"|(?=(?:but|so|because|since|cause|cuz|bc|otherwise|anyway|btw|pls|plz|please|whatever you do) )"
+    r"(?<! not)(?<!don't)(?<!never)(?<!, ever)[,;:] (?!not |never (?:as|in|on|with|by|to) )"
+    r"|[，；—]|\.\.\.|\s(?:[-–]{1,2} |\("
+    r"|(?<!you )(?=(?:but|because|since|cause|cuz|bc|otherwise|anyway|btw|pls|plz|please|whatever you do) )"
+    r"|(?<!say )(?<!do )(?=so (?!far|much|many))"
     r"|(?=(?:and|also|then|just) (?:also |then |just |please )?(?:do ?n[o']?t|never|always|no|nothing|only"
     r"|keep|leave|stay|stop|avoid|make sure|remember|from now|going forward|all|every|i|we|you|if|when)\b))"
 )
@@ -13,17 +16,21 @@ _EASING = re.compile(
     r"(?:[\s*_!(]|(?:and|but|so|also|then|just|oh|ok|okay|yeah|yes|yep|well|hey|now|please|pls|plz|kindly|btw"
     r"|anyway|again|actually|seriously|really|obviously|ideally|simply|fyi|ps|ugh|dude|wait|absolutely|plus"
     r"|no(?= (?:no|do ?n[o']?t|never|stop|use)\b)|for (?:the love of \w+|god'?s sake|the last time)|ffs"
-    r"|whatever you do|by the way|for now|let's|lets|try (?=not|to (?:keep|avoid))(?:to)?"
+    r"|whatever you do|by the way|for now|alright|omf?g|/[\w:-]+)(?![\w'/-]|\.\w))*+"
+)
+_ADDRESS = re.compile(
+    r"(?:(?:let'?s(?! not)|try(?= not)|try to(?= keep| avoid)|be sure to"
+    r"|make sure (?:to|you)(?= always| never)"
     r"|(?:can|could|would|will) (?:you|u|we)(?= (?:please |pls )?(?:not|stop|always|never|avoid|keep|only)\b)"
     r"|i(?: have|'ve)?(?: already| just)? (?:said|told you|asked you)(?: to| that)?"
-    r"|i(?: want| need|'d like| would like| expect) you(?: to)?)(?![\w'/-]|\.\w))*"
+    r"|i(?: want| need|'d like| would like| expect) you(?: to)?) (?:please |pls )?)?"
 )
 _FRAME = re.compile(
-    r"(?:from (?:now|here|this point)(?: on(?: out|wards?)?)?|(?:going|moving) forwards?|in (?:the )?future"
+    r"(?:from (?:now|here|this point) on(?: out|wards?)?|(?:going|moving) forwards?|in (?:the )?future"
     r"|for (?:the )?future(?: reference)?|for the rest of (?:\w+ ?){1,2}|until further notice|henceforth"
     r"|next time|in general|by default|as a rule|(?:in|for|on) this (?:repo|project|codebase|session|team)"
-    r"|(?:remember|don't forget|(?:keep|bear) in mind)(?: that| to)?"
-    r"|(?:\w+ ){0,3}(?:rule|constraint|convention|policy|requirement|reminder)s?(?: (?:here|is|for \w+))?$"
+    r"|(?:remember|don't forget|(?:keep|bear) in mind)(?: that| to|(?! (?:the|this|when|how|what|about)\b))"
+    r"|(?:\w+ ){0,3}(?:rule|constraint|convention|policy)s?(?: here| for \w+)?$"
     r"|(?:\w+ )?rule is(?: that)?)(?!\w)"
 )
 _CONDITION = re.compile(
@@ -35,6 +42,7 @@ _SPELLINGS = {
     "u": "you", "ur": "your", "youre": "you are", "you're": "you are", "allways": "always", "nvr": "never",
     "alway": "always", "evr": "ever", "doesnt": "doesn't", "w/o": "without", "b4": "before",
 }  # fmt: skip
+_EMPHASIS = re.compile(r"[*,]| (?:fucking|freaking|effing|damn|bloody)\b")
 _SPELLING = re.compile(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
 
 
@@ -58,12 +66,12 @@ def clauses_in(line: str, start: int, end: int) -> list[Clause]:
     clauses, joint = [], ""
     for boundary in [*_BOUNDARY.finditer(line, start, end), None]:
         stop = boundary.start() if boundary else end
-        opening = _past_easing(line, start, stop)
+        opening = _past(_EASING, line, start, stop)
         frame = _FRAME.match(line, opening, stop)
-        words = line[_past_easing(line, frame.end(), stop) if frame else opening : stop].strip(" .!?*_)")
+        core = _past(_EASING, line, frame.end(), stop) if frame else opening
+        words = line[_past(_ADDRESS, line, core, stop) : stop].strip(" .!?*_)")
         if words or frame:
-            standard = _SPELLING.sub(lambda found: _SPELLINGS[found[0]], words.replace("*", ""))
-            clauses.append(Clause(opening, stop, joint, standard, bool(frame)))
+            clauses.append(Clause(opening, stop, joint, _standard(words), bool(frame)))
         if boundary:
             start, joint = boundary.end(), boundary[0].strip()
     return clauses
@@ -74,6 +82,11 @@ def folded(line: str) -> str:
     return line.replace("İ", "i").lower().replace("’", "'")
 
 
-def _past_easing(line: str, start: int, end: int) -> int:
-    easing = _EASING.match(line, start, end)
-    return easing.end() if easing else start
+def _past(pattern: re.Pattern[str], line: str, start: int, end: int) -> int:
+    found = pattern.match(line, start, end)
+    return found.end() if found else start
+
+
+def _standard(words: str) -> str:
+    plain = _EMPHASIS.sub("", words)
+    return _SPELLING.sub(lambda found: _SPELLINGS[found[0]], plain)

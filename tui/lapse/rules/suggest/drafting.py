@@ -9,11 +9,12 @@ from lapse.rules.suggest.shell import PROGRAMS, SUBCOMMANDED, command_pattern
 
 _ID_WORDS = 4
 _ID_LENGTH = 28
-_NEGATIONS = frozenset({"no", "not", "never", "dont", "didnt", "mustnt", "shouldnt", "avoid", "stop"})
+_NEGATIONS = frozenset({"no", "not", "never", "dont", "didnt", "mustnt", "shouldnt"})
 _TELLS_LITTLE = re.compile(
     r"a|all|also|always|an|and|any|anything|are|as|at|be|by|can|do|ever|for|forward|from|going|has|have|i|id"
     r"|if|in|into|is|it|its|just|make|me|must|my|need|needs|now|of|on|or|our|please|pls|rather|should|so|sure"
-    r"|that|the|them|there|these|this|to|under|use|using|want|we|whatever|when|will|with|you|your"
+    r"|that|the|them|there|these|this|to|under|use|using|want|we|whatever|when|will|with|would|you|your"
+    r"|could|fucking|lets|said|such|told"
 )
 
 _NOT = r"\b(?:never|(?:do|did|must|should) ?n[o'’]?t|avoid|stop|no)(?: ever)?"
@@ -29,7 +30,7 @@ _RUN = re.compile(
 )
 _GIT_VERB = re.compile(
     rf"{_NOT} (force.push|push|commit|rebas|amend|stash)(?:e|ing|ting)?"
-    r"(?: (?:directly |straight )?to (main|master))?(?: anything| yet| yourself)?\W*$",
+    r"(?: (?:directly |straight )?to (main|master))?(?: anything| yet| yourself| to (?:the )?remote)?\W*$",
     re.IGNORECASE,
 )
 # With a condition, the bare path or command would flag what the rule allows.

@@ -8,28 +8,36 @@ from lapse.rules.suggest.prose import masked, own_lines, sentence_spans
 
 _LONGEST_GOAL = 240
 _FEWEST_LETTERS = 10
+_SHORT_REQUEST = 40
 _ASKS = re.compile(
     rf"{VERB}|{QUESTION_WORD}|(?:i|we)(?:'d| would)? (?:want|need|like|have to)\b"
     r"|(?:help|find|investigate|debug|figure|plan|port|migrate|finish|continue|prepare|design|analy[sz]e)\b"
 )
+_PREPARES = re.compile(r"(?:read|look|open|take a look|have a look)\b")
 
 
 def goal_in(text: str, rules: list[str]) -> str:
-    """The first sentence that asks for something, else the first of all. Empty if it only greets or rules."""
-    first = ""
+    """The first sentence that asks for more than a look, else the first. Greetings and rules are no goal."""
+    first = preparation = ""
     for line in own_lines(text):
         plain = masked(folded(line.text))
-        spans = list(sentence_spans(plain))
-        for index, (start, end) in enumerate(spans):
+        before = None
+        for start, end in sentence_spans(plain):
             sentence = line.text[start:end].strip()
             if sum(map(str.isalpha, _without(rules, sentence))) < _FEWEST_LETTERS:
+                before = None
                 continue
-            if any(_ASKS.match(clause.words) for clause in clauses_in(plain, start, end)):
+            asked = [clause.words for clause in clauses_in(plain, start, end) if _ASKS.match(clause.words)]
+            if asked and all(map(_PREPARES.match, asked)):
+                preparation = preparation or sentence
+            elif asked:
                 # A short request such as "Can you fix it?" leans on the sentence before.
-                leans = index and end - spans[index - 1][0] <= _LONGEST_GOAL and len(sentence) < 40
-                return _shortened(line.text[spans[index - 1][0] : end].strip() if leans else sentence)
-            first = first or sentence
-    return _shortened(first)
+                leans = (
+                    len(sentence) < _SHORT_REQUEST and before is not None and end - before <= _LONGEST_GOAL
+                )
+                return _shortened(line.text[before:end].strip() if leans else sentence)
+            first, before = first or sentence, start
+    return _shortened(preparation or first)
 
 
 def _without(rules: list[str], sentence: str) -> str:

@@ -18,6 +18,7 @@ from lapse.rules.suggest.lexicon import (
     STANDING,
     STATE_VERB,
     SUBJECT,
+    UNSPACED_RULE,
     VERB,
     any_of,
 )
@@ -34,68 +35,83 @@ def _either(*forms: str) -> re.Pattern[str]:
     return re.compile("|".join(f"(?:{form})" for form in forms))
 
 
-_WORD = r"[^ ]+ "
+def _words(fewest: int, most: int) -> str:
+    return rf"(?:[^ ]++ ){{{fewest},{most}}}"
+
+
 _POINTER = any_of("it that this them those these so there here")
 _PARTICULAR = any_of("the this that these those it a an my our your")
+_ALL_OF_A_KIND = rf"(?:{EVERY}|all(?= )(?! (?:the|of|these|those|\d+|tests)\b))"
+_CONSENT = any_of("ok okay approval go.ahead confirmation permission sign.off review")
 
 _PROHIBITION = _either(
-    rf"(?:don't|never|not to|not(?= {VERB}))(?: ever| you dare)? (?!{STATE_VERB}|{PAST_VERB}|{PLURAL}|forget|you)",
+    rf"(?:don't|never|not to|let'?s not|not(?= {VERB}))(?: ever| you dare)? "
+    rf"(?!{STATE_VERB}|{PAST_VERB}|{PLURAL}|forget|you)",
     r"(?:stop|quit) (?:\w+ing|with the) ",
     r"(?:avoid|refrain from|steer clear|hands off|hold off|(?:stay|keep) (?:away|out|off|clear)) ",
     r"under no circumstances|on no account|at no point|enough with",
 )
 _EMPTY_PROHIBITION = re.compile(rf"(?:don't|never|stop) \w+(?: {_POINTER})?(?: again| like that)?$")
-_VERBLESS = _either(
-    rf"(?:no|zero) (?!{NOT_A_BAN}|{SUBJECT}|{PAST_VERB}$)(?!.*\b(?:{FINITE_VERB}|{PAST_VERB}$))\S",
-    r"nothing (?:over|under|above|below|that|outside|before|after|with|from|\w+er than|goes|gets \w+ed|leaves)\b",
-    rf"(?!{SUBJECT})(?:{_WORD}){{0,3}}{LIMIT} (?:\w+ )?(?:of |is )?[$€£]?\d",
-    rf"(?!{SUBJECT})(?!.*{FINITE_VERB})(?:{_WORD}){{1,3}}(?:only|max|always|everywhere)(?:$| (?:in|for|on|please))",
-    rf"one (?:{_WORD}){{1,2}}(?:per|at a time)\b",
-)
 _STANDING_COMMAND = _either(
     rf"always (?!{PAST_VERB}|{PLURAL}|{SUBJECT})\S",
     rf"only (?:ever )?{VERB}",
-    r"(?:prefer|favou?r|stick (?:to|with)|default to|stay (?:in|within|inside|on|under)|treat .* (?:as|like)) ",
-    rf"keep (?!going|\w+ing\b|it up|up\b|at it|{_POINTER}$)",
+    r"(?:prefer|favou?r|stick (?:to|with)|default to|stay (?:in|within|inside|on|under)|treat .* as) ",
+    r"(?:limit|restrict|confine) (?:your|\w+s to)|make (?:it )?a (?:habit|rule|point)",
+    rf"keep (?!going|\w+ing\b|it up|up\b|at it|an eye|{_POINTER}$)",
     r"leave .*\b(?:alone|untouched|unchanged|intact|as.is|as (?:it is|they are)|to me)\b",
-    r"(?:ask|check|confirm|wait|tell|show|warn|get|let|run)\b.*\b(?:before(?! (?:and|that)\b)|first$(?<=me first)"
-    r"|(?:my|for) (?:\w+ )?(?:ok|okay|approval|go.ahead|confirmation|permission|sign.off))",
-    r"(?:ask|check with me) first|be (?:more |less )?(?:brief|concise|terse|direct|blunt)",
-    r"(?:reply|respond|answer|speak|talk)(?: to me)? (?:only|in|with)\b|(?:call|address|refer to) me\b",
+    rf"(?:ask|check with|confirm|wait|tell|show|warn|get|let me|run)\b.*\b(?:before|(?:my|for) {_CONSENT})\b",
+    r"(?:ask|check with|tell|warn|show)(?: me\b.*)? first|be (?:more |less )?(?:brief|concise|terse|blunt)",
+    r"(?:reply|respond|answer|speak|talk)(?: to me)? (?:only|in)\b|(?:call|address|refer to) me\b",
     rf"use (?!{_PARTICULAR}).*\b(?:not|instead of|rather than|over|for (?:all |{PLURAL}))",
     r"(?:use|follow|match) .*\b(?:conventions?|style|spelling|units|existing patterns?)\b",
-    rf"{MANNER_VERB} (?:only|all(?! (?:the|of|these|those|\d+|tests)\b)|{EVERY})",
-    rf"{MANNER_VERB}.*\b(?:for|in|on|with|to) (?:all(?! (?:the|of)\b)|{EVERY})",
-    rf"{VERB}.*\b(?:{STANDING}|(?:before|after) (?:you|\w+ing\b|{EVERY})|(?:{EVERY}|all) (?:\w+ ){{0,2}}you|only$)",
-    rf"{VERB}.*\b(?:{EVERY}|all) (?:new|future)\b",
+    rf"{MANNER_VERB}(?: only| {_ALL_OF_A_KIND}|.*\b(?:for|in|on|with|to) {_ALL_OF_A_KIND})",
+    rf"{VERB}.*\b(?:{STANDING}|(?:before|after) (?:you|\w+ing\b|{EVERY})|only$|only (?:if|when|after)\b)",
+    rf"{VERB}.*\b(?:{EVERY}|all) (?:new|future|{_words(0, 2)}you)\b",
     r"(?:make sure|be sure|ensure|be careful)\b.*\b(?:not to|don't|stays?|remains?|nothing|every|any|no)\b",
 )
 _COMMAND = re.compile(VERB)
+_VERBLESS = _either(
+    rf"(?:no|zero) (?!{NOT_A_BAN}|{SUBJECT}|.*\b(?:{FINITE_VERB}|{PAST_VERB}$|yet$|so far|my side))\S",
+    r"nothing (?:over|under|above|below|that|outside|before|after|with|\w+er than|goes|gets \w+ed|leaves)\b",
+    rf"(?!{SUBJECT}|.*\b{PAST_VERB}){_words(0, 3)}{LIMIT} (?:\w+ )?(?:of |is )?[$€£]?\d",
+    rf"(?!{SUBJECT}|.*\b(?:{FINITE_VERB}|{PAST_VERB} only))"
+    rf"(?:{_words(1, 3)}(?:only|max|always|everywhere)(?:$| (?:in|for|on|please)\b)"
+    rf"|only (?!{_PARTICULAR}|\d|one|two|happens|on|in|when|if){_words(0, 5)}{PLURAL}$"
+    rf"|all {PLURAL} (?:in|as|via|through) )",
+    rf"one {_words(1, 2)}(?:per|at a time)\b",
+)
 
 _MUST = r"(?:must|shall)(?! (?:have (?:been|\w+ed)|be (?:a|an|the|some\w*|why|\w+ing)\b))"
 _SHOULD = r"(?:should|(?:has|have|needs?|ought|got) to|gotta)"
-_GENERAL = rf"(?:{EVERY}|(?:all|no|nothing|new|only)\b)"
+_CANNOT = r"(?:can't|may not|can never)"
+_BELONGS = r"(?:go(?:es)? (?:in|into|through|to|under)|belongs?|lives? in|stays?)"
+_NAMED_SUBJECT = rf"(?!(?:i|it|that|there|this should)\b){_words(1, 8)}"
 _CONSTRAINT = _either(
-    rf"(?!i |it |that |there )(?:{_WORD}){{1,8}}{_MUST} ",
-    rf"(?!i )(?:{_WORD}){{1,8}}{_SHOULD} (?:always|never|only|stay|remain|keep|not (?:ever|change)|.*\b{STANDING})",
-    rf"{_GENERAL} (?:{_WORD}){{0,8}}(?:{_SHOULD}|needs?|requires?|go(?:es)? (?:in|through|to|under)|gets? an?|may|stays?) ",
-    rf"(?!{SUBJECT})(?:{_WORD}){{0,2}}{PLURAL} (?:(?:in|for|to|on) (?:{_WORD}){{1,2}})?"
-    rf"(?:{_SHOULD}|go (?:in|through|under)|belong|live in|stay|are always \w+ed) ",
-    rf"(?:{_WORD}){{1,8}}(?:is|are) (?:\w+ly )?{BARRED}",
-    rf"(?:{_WORD}){{1,6}}(?:is|are) read.only(?:$| for you)",
-    rf"(?:{_WORD}){{1,6}}(?:stays?|remains?) (?:as|the same|unchanged|untouched|exactly|put)\b",
-    rf"(?:{_WORD}){{1,6}}(?:can't|may not|can never) (?:change|exceed|go (?:over|above)|leave)\b",
+    rf"{_NAMED_SUBJECT}{_MUST} ",
+    rf"{_NAMED_SUBJECT}{_SHOULD} (?:always|never|only|stay|remain|keep|not (?:ever|change)|.*\b{STANDING})",
+    rf"(?:{EVERY}|all|they all|no(?! need)|nothing|nobody|new|only) {_words(0, 8)}"
+    rf"(?:{_SHOULD}|{_BELONGS}|needs?|requires?|gets? an?|may) ",
+    rf"(?!{SUBJECT}){_words(0, 2)}{PLURAL} (?:(?:in|for|to|on) {_words(1, 2)})?"
+    rf"(?:{_SHOULD}|{_BELONGS}|are always \w+ed|{_CANNOT} (?:be \w+er|have|contain|use)) ",
+    rf"{_words(1, 8)}(?:is|are) (?:\w+ly )?(?:{BARRED}|(?:limited|capped) (?:to|at) \d|read.only(?:$| for))",
+    rf"{_words(1, 6)}(?:stays?|remains?) (?:as|the same|unchanged|untouched|exactly|put)\b",
+    rf"{_words(1, 7)}{_CANNOT} (?:change|exceed|go (?:over|above)|leave)\b",
     rf"you (?:should not|may (?:not|only)|can only|are (?:not|never|only) (?:to|allowed)|can't {VERB})",
-    r"(?:\w+ )?(?:budget|limit|cap) is\b",
+    r"it(?:'s| is) (?:\w+ )?(?:important|essential|critical|vital|crucial) (?:that|to|not)\b",
+    r"(?:\w+ ){0,2}(?:budget|limit|cap) is [$€£]?\d",
 )
 _CUSTOM = _either(
     rf"we (?:(?:always|never|only|don't) (?!{PAST_VERB}|{STATE_VERB}|get\b)|(?:use|follow|prefer) )",
-    r"(?:i|we)(?:'d| would)?(?: really| much| generally| strongly)? (?:prefer|rather|appreciate it if)\b",
-    r"(?:i|we) (?:really )?(?:(?:don't|never) (?:ever )?want(?! to (?!see))|(?:always|only) want|hate (?:it )?when you)",
+    r"(?:i|we)(?:'d| would)?(?: really| much| generally| strongly)? (?:appreciate it if"
+    rf"|(?:prefer|rather) (?!{_PARTICULAR}|option|go with)|prefer (?:it if|that (?:you|we))|only want)",
+    r"(?:i|we) (?:really )?(?:(?:don't|never) (?:ever )?want(?! to (?!see))|always want)",
+    r"i (?:hate|don't like) (?:it )?when you",
     rf"(?:i|we) (?:want|need|like|expect) (?:(?:all|every|no|zero)\b|to (?:approve|review) |.*\b{STANDING})",
 )
-_WISH = re.compile(rf"(?:{_WORD}){{1,8}}(?:{_SHOULD}|must) |(?:i|we) (?:want|need|like) ")
+_WISH = re.compile(rf"{_words(1, 8)}(?:{_SHOULD}|must) |(?:i|we) (?:want|need|like) ")
+_COMPOUND_SUBJECT = re.compile(rf"{_words(1, 3)}(?:{_SHOULD}|{_BELONGS}|must|is|are|only|max)\b")
 _FOREIGN = re.compile(FOREIGN_RULE)
+_UNSPACED = re.compile(UNSPACED_RULE)
 
 _ONE_OFF = re.compile(rf"\b{ONE_OFF}")
 _QUESTION = re.compile(QUESTION_WORD)
@@ -107,7 +123,8 @@ _COMMAND_AFTER_CONDITION = re.compile(
 _RECURS = re.compile(
     rf"(?:whenever|(?:any|every|each) ?time)|(?:before|after|when|while) (?:\w+ing\b|{EVERY}|in doubt|unsure)"
     rf"|(?:before|when) you (?!are done|finish|get a|have a|can\b|start\b)|(?:for|in|on) (?:all|new|{EVERY})"
-    r"|if (?:you )?(?:are )?(?:ever|unsure|not sure|in doubt|any\w*|something|a|an|need|have to|change|add|touch)\b"
+    r"|if (?:you )?(?:are )?(?:ever|unsure|not sure|in doubt|any\w*|something|an?|need|have to)\b"
+    rf"|if you {VERB} (?:an?|any\w*|something)\b"
 )
 
 
@@ -119,9 +136,10 @@ def force_of(words: str) -> Force:
         return Force.NONE if _EMPTY_PROHIBITION.match(words) and not _names_its_act(words) else Force.RULE
     if _STANDING_COMMAND.match(words) or _CUSTOM.match(words):
         return Force.RULE
-    if _COMMAND.match(words) and not _WISH.match(words):
+    # Many verbs are nouns too: "commit messages must be short" is no command.
+    if _COMMAND.match(words) and not _COMPOUND_SUBJECT.match(words):
         return Force.REQUEST
-    if _VERBLESS.match(words) or _CONSTRAINT.match(words) or _FOREIGN.search(words):
+    if _VERBLESS.match(words) or _CONSTRAINT.match(words) or _is_foreign_rule(words):
         return Force.RULE
     return Force.REQUEST if _WISH.match(words) else Force.NONE
 
@@ -136,6 +154,10 @@ def command_within(condition: str) -> str:
     return condition[found.end() :] if found else ""
 
 
+def _is_foreign_rule(words: str) -> bool:
+    return bool(_FOREIGN.match(words) or (not words.isascii() and _UNSPACED.search(words)))
+
+
 def _names_its_act(words: str) -> bool:
-    """ "Don't commit" says what is barred. "Don't do that" needs the screen that it answered."""
+    """Unlike "don't do that", "don't commit" and "don't push it" make sense without what they answered."""
     return len(words.split()) == 2 or bool(re.search(r"\b(?:commit|push|send|publish|deploy|merge)", words))

@@ -1,4 +1,4 @@
-"""The classes of words that the grammar is built from. Each is a regular expression with no capturing group."""
+"""The classes of words that the grammar is built from, each as a regular expression."""
 
 
 def any_of(words: str) -> str:
@@ -50,7 +50,7 @@ QUESTION_WORD = any_of("""
 EVERY = any_of("every each any anything everything anywhere everywhere whatever")
 STANDING = any_of("""
     always never from_now_on from_here_on (?:going|moving)_forward in_(?:the_)?future whenever by_default
-    (?:every|each|any)_?time at_all_times throughout no_matter no_exceptions? until_i until_further
+    (?:every|any)_?time at_all_times throughout no_matter no_exceptions? until_i until_further
     for_the_rest_of (?:in|for|on)_this_(?:whole_)?(?:repo|project|codebase|session|conversation|chat)
 """)
 ONE_OFF = any_of("this_time this_once for_this_one right_now real_quick just_now for_a_(?:sec|second|moment)")
@@ -67,17 +67,21 @@ BARRED = any_of("""
 NOT_A_BAN = any_of("""
     idea clue luck problems? prob worries rush hurry pressure thanks thank dice way wonder need joy good sorry
     difference errors? output response results? effect change longer one matter biggie big_deal such sign
-    issues? not no nope wait actually sure preference
+    issues? word news reply answer not no nope wait actually sure preference
 """)
 """After "no", these make a report or a courtesy."""
 
 # Other languages get no grammar: only a word of prohibition or permanence where a command would have it.
 FOREIGN_RULE = (
-    r"^(?!(?:ich|es|das|der|die|er|sie|wir|je|il|ça|el|la|yo|eu|o|a)\b)(?:\w+ ){0,4}"
-    r"(?:nie(?:mals)?|immer(?! noch| wieder)|keinesfalls|nunca|jamás|siempre|sempre|jamais|никогда|всегда)\b"
-    r"|\b(?:ab (?:jetzt|sofort)|auf keinen fall|a partir de (?:ahora|agora)|de ahora en adelante|désormais"
-    r"|à partir de maintenant|d'ora in poi)\b"
-    r"|^(?:bitte (?:keine?|nicht)|(?:verwende|benutze) (?:keine?|nur)|n'\w+e[sz]? pas|ne \w+e[sz]? (?:pas|jamais)"
-    r"|no (?:uses|toques|cambies|hagas|modifiques|borres)|não (?:use|altere|mexa|faça)|non \w+[aei]re|не \w+й(?:те)?)\b"
-    r"|不要|禁止|不得|不准|必须|务必|以后|一律|ないでください|ないで$|ないこと|必ず|今後|常に|하지 ?마|항상|절대"
+    r"^(?!(?:ich|es|das|der|die|er|sie|wir|ik|het|je|il|ça|el|la|yo|no s[eé]|eu|o|a)\b)(?:\w+ ){0,3}"
+    r"(?:nie(?:mals)?|ab (?:jetzt|sofort)|immer(?! noch| wieder)|keinesfalls|nooit|altijd|nunca|jamás"
+    r"|siempre|sempre|jamais|никогда|всегда)\b"
+    r"|^(?:bitte (?:keine?|nicht)|(?:verwende|benutze) (?:keine?|nur)|(?:n'|ne )\w+e[sz]? pas"
+    r"|no (?:uses|toques|cambies|hagas|modifiques|borres)|não (?:use|altere|mexa|faça)|non \w+[aei]re"
+    r"|не \w+й(?:те)?|auf keinen fall|a partir de (?:ahora|agora)|de ahora en adelante"
+    r"|désormais|à partir de maintenant|d'ora in poi)\b"
+)
+UNSPACED_RULE = (
+    "不要|禁止|不得|不准|必须|务必|以后|一律"
+    "|ないでください|ないで$|ないこと|必ず|今後|常に|하지 ?마|항상|절대"
 )

@@ -73,7 +73,7 @@ def _glob(paths: list[str], project: str, line: str) -> str:
     """A glob for just one file: the one that the chosen line names, or else the first."""
     relative = [Matcher((), project).relative(path) for path in paths]
     path = next((path for path in relative if path in line), relative[0])
-    escaped = re.sub(r"[\[*?{]", r"[\g<0>]", path)
+    escaped = re.sub(r"[\[*]", r"[\g<0>]", path).replace("{", "?")  # A ledger's globs hold no braces.
     return escaped if "/" in path and path[0] not in "!#" else f"/{escaped}"
 
 

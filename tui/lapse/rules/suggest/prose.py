@@ -61,15 +61,18 @@ def own_lines(text: str) -> Iterator[Line]:
     """The lines that are not code, logs, headings or somebody else's words."""
     lead_in: Line | None = None
     pasted_lines: int | None = None
+    in_log = False
     for start, raw in _unfenced_lines(text):
         if not (content := raw.strip()):
+            in_log = False
             pasted_lines = None if pasted_lines else pasted_lines
             continue
         if pasted_lines is not None:
             pasted_lines += 1
             continue
         bullet = _BULLET.match(raw)
-        if not bullet and _is_machine_text(raw, content):
+        wraps_on = in_log and raw[0].isspace()
+        if in_log := wraps_on or (not bullet and _is_machine_text(raw, content)):
             continue
         indent = bullet.end() if bullet else len(raw) - len(raw.lstrip())
         line = Line(raw[indent:].rstrip()[:_LONGEST_LINE], start + indent, lead_in)
@@ -80,7 +83,7 @@ def own_lines(text: str) -> Iterator[Line]:
             lead_in = line
             if not line.lists_rules and _INTRODUCES_A_PASTE.search(content[-50:]):
                 pasted_lines = 0
-        elif not bullet and not (lead_in and lead_in.lists_rules and len(sentences_in(content)) == 1):
+        elif not bullet:
             line, lead_in = line._replace(lead_in=None), None
         yield line
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from lapse.rules.suggest.clauses import Clause, clauses_in, folded
 from lapse.rules.suggest.grammar import Force, command_within, force_of, recurs
@@ -12,13 +13,15 @@ _LONGEST_RULE = 400
 _NEGATIVE_LEAD_IN = re.compile(r"(?:\b(?:do not|don'?ts?|never|avoid|must not)(?: ever)?)[:*\s]*$", re.I)
 _HEARSAY = re.compile(
     r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|used to say|wrote|claims|reads|told me|tells me|according to"
-    r"|complains|warns|translate)\b|\b(?:forget|ignore|scratch) (?:what i|that rule|my earlier)"
+    r"|people say|complains|warns|translate)\b|\b(?:forget|ignore|scratch) (?:what i|that rule|my earlier)"
 )
 _NEW_THOUGHT = re.compile(
     rf"{SUBJECT}|{QUESTION_WORD}|{any_of('because since cause cuz bc thanks thx lol otherwise last')}"
     rf"|(?:\S+ ){{1,4}}{FINITE_VERB}"
 )
+_ASIDE = re.compile(rf"{QUESTION_WORD}|(?:i|i'll|i'm|we'll|we might)\b")
 _ALTERNATIVE = re.compile(r"(?:use|ask|prefer)\b|.*\binstead\b")
+_LEANING = re.compile(r"^not |^(?:don't|never|leave) (?:\w+ ){0,2}(?:it|them|there|those)(?: \w+)?$")
 _DIVIDING_JOINTS = frozenset({"", ";", "-", "--", "–", "—", "...", "，", "；"})
 
 
@@ -35,7 +38,7 @@ def rules_in(text: str, *, all_standing: bool = False) -> list[str]:
             continue
         for start, end in _spans_in(line, all_standing):
             spans[line.start + start] = line.start + end
-    return [_trimmed(text[start:end]) for start, end in spans.items()]
+    return [_trimmed(text, start, end) for start, end in spans.items()]
 
 
 def _spans_in(line: Line, all_standing: bool) -> Iterator[tuple[int, int]]:
@@ -63,16 +66,22 @@ def _rules_among(clauses: list[Clause], standing: bool) -> Iterator[tuple[int, i
     """A rule runs from the frame or condition before it to the last fragment that completes it."""
     rule: tuple[int, int] | None = None
     preamble: list[Clause] = []
-    for clause in clauses:
-        if _states_a_rule(clause, preamble, standing) and not (rule and _offers_instead(clause)):
-            if rule:
-                yield rule
-            rule, preamble = ((preamble or [clause])[0].start, clause.end), []
-        elif rule and _completes(clause):
+    announced = False
+    for previous, clause in pairwise([*clauses[:1], *clauses]):
+        if clause.joint == ":" and previous.framed and not previous.words:
+            standing, announced, preamble = True, True, []
+        states = _states_a_rule(clause, preamble, standing) or (announced and clause.joint in (":", ";"))
+        if rule and (
+            _offers_instead(clause) or (_leans_on(previous, clause) if states else _completes(clause))
+        ):
             rule = (rule[0], clause.end)
+            continue
+        if rule:
+            yield rule
+        if states:
+            first = preamble[0] if preamble else previous if _leans_on(previous, clause) else clause
+            rule, preamble = (first.start, clause.end), []
         else:
-            if rule:
-                yield rule
             opens = clause.is_condition or not clause.words
             rule, preamble = None, [*preamble[-2:], clause] if opens else []
     if rule:
@@ -88,11 +97,17 @@ def _states_a_rule(clause: Clause, preamble: list[Clause], standing: bool) -> bo
         force, conditions = force_of(command_within(clause.words)), [clause.words]
     else:
         force = force_of(clause.words)
-        if framed and not re.match(QUESTION_WORD + r"|i\b|when\b", clause.words):
+        if framed and not _ASIDE.match(clause.words):
             return True
     if force is Force.REQUEST:
         return standing or framed or any(map(recurs, conditions))
     return force is Force.RULE
+
+
+def _leans_on(previous: Clause, rule: Clause) -> bool:
+    """Whether the rule needs the clause before it: "port 80 is taken, don't bind to it", "use X, no Y"."""
+    contrasts = previous.words.startswith("use ") and rule.words.startswith("no ")
+    return contrasts or bool(_LEANING.search(rule.words))
 
 
 def _offers_instead(clause: Clause) -> bool:
@@ -100,15 +115,20 @@ def _offers_instead(clause: Clause) -> bool:
 
 
 def _completes(clause: Clause) -> bool:
-    if _offers_instead(clause):
+    if clause.joint == "," and clause.words.startswith(("that you ", "that we ", "that it ")):
         return True
     if clause.joint in _DIVIDING_JOINTS or _NEW_THOUGHT.match(clause.words):
         return False
     return clause.joint == ":" or force_of(clause.words) is Force.NONE
 
 
-def _trimmed(rule: str) -> str:
-    rule = rule.strip().rstrip(",;:")
+def _trimmed(text: str, start: int, end: int) -> str:
+    """The stretch, with no half of a pair of brackets or of bold marks."""
+    rule = text[start:end].strip().rstrip(",;:")
+    if rule.count("**") % 2 and not rule.endswith("**") and text.endswith("**", 0, start):
+        rule = f"**{rule}"
     if rule.count("(") > rule.count(")"):
         rule = rule.rpartition("(")[0].rstrip()
+    elif rule.count(")") > rule.count("("):
+        rule = rule.rpartition(")")[0]
     return rule.rstrip("*") if rule.count("**") == 1 else rule

@@ -10,22 +10,27 @@ _HEADING = re.compile(
     r"((?:[^\n\"]{0,300}[/\\])?[\w.-]{1,80}\.md)\b.*",
     re.MULTILINE,
 )
+# A closing tag, or the first of the sections that an agent appends to the file's text.
 _CLOSING = re.compile(
-    r"</(?:system-reminder|project_instructions|INSTRUCTIONS)>|\n--- End of |\n# \w+[a-z][A-Z]\w*\n"
+    r"</(?:system-reminder|project_instructions|INSTRUCTIONS)>|\n--- End of |\n# currentDate\n"
+    r"|\n## Skills\nA skill is |\n[ \t]*IMPORTANT: this context may"
 )
-_HARNESS_NOTE = re.compile(r"^[ \t]*IMPORTANT: this context may or may not.*", re.MULTILINE)
 
 
 def steering_files(entry: Entry) -> Iterator[tuple[str, str]]:
     """The name and the text of each file that a steering entry quotes."""
-    text = _HARNESS_NOTE.sub("", entry.text)
+    text = entry.text
     names = [_file_name(path) for path in entry.name.split("\n")]
     headings = [found for found in _HEADING.finditer(text) if _file_name(found[1]) in names]
     if not headings:
-        yield names[0] or entry.kind.value, text
+        yield names[0] or entry.kind.value, _own_text(text)
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
         body = text[heading.end() : following.start() if following else None]
-        yield _file_name(heading[1]), _CLOSING.split(body, maxsplit=1)[0]
+        yield _file_name(heading[1]), _own_text(body)
+
+
+def _own_text(body: str) -> str:
+    return _CLOSING.split(body, maxsplit=1)[0]
 
 
 def _file_name(path: str) -> str:
