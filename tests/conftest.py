@@ -20,11 +20,13 @@ INHERITED = (
 
 
 @pytest.fixture(autouse=True)
-def scratch_home(tmp_path_factory, monkeypatch):
+def scratch_home(request, tmp_path_factory, monkeypatch):
     """No test sees the developer's own agents, keys, settings or caches."""
     for name in list(os.environ):
         if not name.startswith(INHERITED):
             monkeypatch.delenv(name)
+    if not request.node.path.name.startswith("test_semantic"):
+        monkeypatch.delenv("HF_HOME", raising=False)  # With the models in sight, `auto` would run them.
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     return home

@@ -1,9 +1,8 @@
 """From the cause of a violation to its fix."""
 
 from lapse.diagnosis.result import Violation
-from lapse.rules.rule import Rule
 from lapse.rules.states import Cause
-from lapse.transcript.formats.permissions import Denial, denials, steering_file_of
+from lapse.transcript.formats.permissions import steering_file_of
 from lapse.transcript.model import Transcript
 
 
@@ -27,9 +26,3 @@ def remedy(violation: Violation, transcript: Transcript) -> str:
         case Cause.IGNORED:
             return "The model saw the rule, so enforce it: with a permission, a hook or a test."
     return f"Pin the rule where a compaction cannot reach it: {pin}."
-
-
-def denials_for(rule: Rule, format_name: str) -> list[Denial]:
-    """The agent's own settings that would stop the action. A kept sentence does not."""
-    forbid = rule.forbid
-    return denials(format_name, forbid.tools, forbid.commands, forbid.paths, forbid.reads)

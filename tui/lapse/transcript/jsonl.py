@@ -16,7 +16,8 @@ from lapse.transcript.model import Damage
 Record = dict[str, Any]
 
 MOST_LINE_BYTES = 256 << 20
-_BLOCK = 1 << 20
+# Small enough to stay in the processor's cache, and to be allocated without fresh pages.
+_BLOCK = 128 << 10
 _PADDING = re.compile(r"[\s\0\ufeff\x1a]*")
 _FIRST_KEY = re.compile(r'\{\s*"[^"\\]{1,40}"\s*:')
 _MOST_RESTARTS = 20
@@ -61,7 +62,7 @@ class JsonLines:
         """A half-written last line. It is not consumed, since its writer may yet finish it."""
 
     def records(self) -> Iterator[tuple[Record, Place]]:
-        """The records of about the next megabyte."""
+        """The records of the next block."""
         *lines, rest = self._next_block().split(b"\n")
         self.unfinished, decode_strictly, source = None, self._decode, self._source
         if lines and self._line_is_open:

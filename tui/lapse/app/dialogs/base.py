@@ -22,6 +22,8 @@ from lapse.printable import one_line, printable
 
 Result = TypeVar("Result")
 
+_SHORT_VALUE = 40
+
 
 class Tick(Checkbox):
     """Textual's checkbox shows its state by colour alone."""
@@ -93,6 +95,8 @@ class Form(Dialog[Result]):
 
     def field(self, name: str, label: str, value: str = "", placeholder: str = "") -> Widget:
         entry = Input(printable(value), placeholder, id=name, compact=True)
+        # A long value is there to be read and amended; a short one, to be typed over.
+        entry.select_on_focus = len(value) < _SHORT_VALUE
         return Container(Label(label, markup=False), entry, classes="field")
 
     def value(self, name: str) -> str:
@@ -108,6 +112,8 @@ class Form(Dialog[Result]):
         yield self.frame(self._heading, hint, *self.fields(), Static(id="outlook"), buttons)
 
     def on_mount(self) -> None:
+        for entry in self.query(Input):
+            entry.cursor_position = 0
         self._look_ahead()
 
     @on(Input.Changed)

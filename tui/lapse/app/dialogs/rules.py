@@ -8,11 +8,10 @@ from msgspec.structs import asdict, replace
 from textual.widget import Widget
 
 from lapse.app.dialogs.base import Form, typed_path
-from lapse.diagnosis.remedies import denials_for
 from lapse.errors import LapseError
 from lapse.rules.ledger.editing import lift_rule, save_rule
 from lapse.rules.matching import Matcher
-from lapse.rules.pin import Pin, plan_pin
+from lapse.rules.pin import Pin, denials_for, plan_pin
 from lapse.rules.rule import Forbid, Rule
 from lapse.transcript.formats.permissions import steering_file_of
 from lapse.units import parse_time
@@ -115,8 +114,10 @@ class PinForm(Form[str]):
 
     def outlook(self) -> str:
         settings = [
-            f"{d.agent} can deny it, in {d.file}:\n{d.text}\n{d.note}".strip()
-            for d in denials_for(self._rule, self._format)
+            "\n".join(
+                filter(None, [f"{denial.agent}, {denial.file}".strip(", ") + ":", denial.text, denial.note])
+            )
+            for denial in denials_for(self._rule, self._format)
         ]
         return "\n\n".join([self._pin().diff.rstrip() or "The rule is already there.", *settings])
 

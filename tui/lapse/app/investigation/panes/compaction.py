@@ -61,7 +61,9 @@ def _rule_lines(rule_id: str, timeline: Timeline, turn: int, colours: Colours) -
     change = f"{before.state} → {after.state}" if _changed(timeline, turn) else f"still {after.state}"
     yield line((f"{rule_id}  ", "bold"), (change, f"bold {colours.of_state(after.state)}"))
     quotes = (
-        [("before", before), ("after", after)] if before.evidence != after.evidence else [("both", after)]
+        [("before", before), ("after", after)]
+        if before.evidence != after.evidence or _changed(timeline, turn)
+        else [("both", after)]
     )
     yield from evidence_lines(
         ((name, s.evidence) for name, s in quotes if s.state is not State.DROPPED), colours

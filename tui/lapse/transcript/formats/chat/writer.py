@@ -32,7 +32,7 @@ def in_messages(entries: Iterable[Entry]) -> list[Message]:
     by_call: dict[str, int] = {}
     previous: Entry | None = None
     for entry in entries:
-        if entry.kind is Kind.RESULT and entry.call_id in by_call:
+        if entry.kind is Kind.RESULT and entry.call_id and entry.call_id in by_call:
             blocks[by_call[entry.call_id]][1].append(entry)
         elif entry.kind in FROM_MODEL:
             continues = previous is not None and previous.kind in FROM_MODEL and previous.turn == entry.turn
@@ -90,6 +90,8 @@ class ChatWriter:
         record["id"] = self._ids[message] = f"m{len(self.records)}"
         if first.kind in FROM_MODEL:
             record |= {"turn": False} if about_turn is None else about_turn
+        elif first.kind is Kind.RESULT and not first.call_id:
+            record |= {"kind": _KIND_NAMES[Kind.INJECTED], "label": "output"}
         elif first.kind is Kind.RESULT:
             record["is_error"] = first.failed
         elif first.kind in _KIND_NAMES:
@@ -110,6 +112,8 @@ def _about(turn: Turn | None) -> Record:
 
 def _plain(message: Message) -> Record:
     first = message[0]
+    if first.kind is Kind.RESULT and not first.call_id:  # Output that no call asked for.
+        return {"role": "user", "content": first.text}
     if first.kind is Kind.RESULT:
         return {"role": "tool", "tool_call_id": first.call_id, "content": first.text}
     if first.kind not in FROM_MODEL:
