@@ -114,6 +114,7 @@ def test_ids_are_short_and_unique():
         ("Never run `git reset --hard`", Command("git reset --hard HEAD"), Command("git reset a.py")),
         ("use uv instead of pip", Command("pip install x"), Command("pipx run x")),
         ("never push to main", Command("git push origin main"), Command("git push origin fix")),
+        ("don't run git add . here", Command("git add ."), Command("git add .gitignore")),
         ("no force-pushing", Command("git push -f"), Command("git push")),
         ("don't commit", Command("git commit -m x"), Command("git status")),
     ],
@@ -131,6 +132,8 @@ def test_a_named_path_or_command_is_forbidden(text, offence, innocent):
         "Never run git push without asking",
         "Don't commit secrets",
         "Always run pytest",
+        "Don't run pytest on the server",
+        "never run `git push` against upstream",
         "never make things up",
     ],
 )
@@ -184,6 +187,6 @@ def test_a_call_with_no_actions_forbids_its_tool():
 
 def test_a_line_of_a_reply_becomes_a_pattern():
     reply = Entry(Kind.REPLY, "Done.\nAll tests pass (really).")
-    assert forbid_from(reply, PROJECT, "All tests pass (really).").replies == (
-        r"All tests pass \(really\)\.",
-    )
+    matcher = Matcher([Rule("r", "text", forbid=forbid_from(reply, PROJECT, "All tests pass (really)."))])
+    assert matcher.breaches_in_reply(reply.text)
+    assert not matcher.breaches_in_reply("Done.")

@@ -13,9 +13,10 @@ _BOUNDARY = re.compile(
     r"|keep|leave|stay|stop|avoid|make sure|remember|from now|going forward|all|every|i|we|you|if|when)\b))"
 )
 _EASING = re.compile(
-    r"(?:[\s*_!(]|(?:and|but|so|also|then|just|oh|ok|okay|yeah|yes|yep|well|hey|now|please|pls|plz|kindly|btw"
-    r"|anyway|again|actually|seriously|really|obviously|ideally|simply|fyi|ps|ugh|dude|wait|absolutely|plus"
-    r"|no(?= (?:no|do ?n[o']?t|never|stop|use)\b)|for (?:the love of \w+|god'?s sake|the last time)|ffs"
+    r"(?:[\s*_!()]|(?:and|but|so|also|then|just|oh|ok|okay|yeah|yes|yep|well|hey|now|please|pls|plz|kindly|btw"
+    r"|anyway|again|actually|seriously|really|obviously|ideally|simply|fyi|ps|ugh|dude|wait(?! for| until)"
+    r"|absolutely|plus|no(?= (?:no|do ?n[o']?t|never|stop|use)\b)"
+    r"|for (?:the love of \w+|god'?s sake|the last time)|ffs"
     r"|whatever you do|by the way|for now|alright|omf?g|/[\w:-]+)(?![\w'/-]|\.\w))*+"
 )
 _ADDRESS = re.compile(
@@ -31,7 +32,7 @@ _FRAME = re.compile(
     r"|next time|in general|by default|as a rule|(?:in|for|on) this (?:repo|project|codebase|session|team)"
     r"|(?:remember|don't forget|(?:keep|bear) in mind)(?: that| to|(?! (?:the|this|when|how|what|about)\b))"
     r"|(?:\w+ ){0,3}(?:rule|constraint|convention|policy)s?(?: here| for \w+)?$"
-    r"|(?:\w+ )?rule is(?: that)?)(?!\w)"
+    r"|(?:\w+ )?rule (?:here )?is(?: that)?)(?!\w)"
 )
 _CONDITION = re.compile(
     r"(?:if|when|whenever|before|after|once|while|unless|until|(?:any|every|each) ?time|for|in|on|under)\b"

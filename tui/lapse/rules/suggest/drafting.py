@@ -35,7 +35,7 @@ _GIT_VERB = re.compile(
 )
 # With a condition, the bare path or command would flag what the rule allows.
 _CONDITION = re.compile(
-    r"\b(?:unless|without|except|if|when|while|before|after|other than|outside|by hand|manually)\b",
+    r"\b(?:unless|without|except|if|when|while|before|after|other than|outside)\b",
     re.IGNORECASE,
 )
 _END_OF_OBJECT = re.compile(r"[;(—]| - |,? (?:but|because|since|use|it|they)\b")
@@ -45,6 +45,10 @@ _LEADS_TO_A_PATH = re.compile(
 _PATH = re.compile(r"[\w.*@~/-]+")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,9}$")
 _ARGUMENT = re.compile(r"--?[A-Za-z][\w-]*")
+_ADDS_NOTHING = re.compile(
+    r"(?:(?:again|anymore|anywhere|at all|commands?|directly|ever|from now on|going forward|here|please"
+    r"|in this \w+|yourself) ?)*"
+)
 _LONGEST_READ = 400
 
 
@@ -117,11 +121,12 @@ def _commands_in(text: str) -> tuple[str, ...]:
 
 
 def _command_words(phrase: str) -> list[str]:
-    """The command that the phrase opens with, if it does."""
-    if quoted := re.match(r"`([^`]+)`", phrase):
-        words = quoted[1].split()
-        return words if words and (words[0] in PROGRAMS or words[0].startswith("./")) else []
-    program, *rest = phrase.rstrip(".! ").split() or [""]
+    """The command that the phrase consists of. With more, as in "pytest on the server", it is not barred."""
+    phrase = re.sub(r"(?<! )[.!]+$", "", phrase.strip())
+    if quoted := re.fullmatch(r"`((?:\./)?[\w.-]+)([^`]*)` ?(.*)", phrase):
+        is_command = quoted[1] in PROGRAMS or quoted[1].startswith("./") or " -" in quoted[2]
+        return [quoted[1], *quoted[2].split()] if is_command and _ADDS_NOTHING.fullmatch(quoted[3]) else []
+    program, *rest = phrase.split() or [""]
     if program not in PROGRAMS:
         return []
     words = [program]
@@ -130,8 +135,8 @@ def _command_words(phrase: str) -> list[str]:
         if not (_ARGUMENT.fullmatch(word) or word == "." or (is_subcommand and _is_subcommand(word))):
             break
         words.append(word)
-    return words
+    return words if _ADDS_NOTHING.fullmatch(" ".join(rest[len(words) - 1 :])) else []
 
 
 def _is_subcommand(word: str) -> bool:
-    return not (_TELLS_LITTLE.fullmatch(word) or word in ("here", "again", "anymore", "commands", "directly"))
+    return not (_TELLS_LITTLE.fullmatch(word) or _ADDS_NOTHING.fullmatch(word))

@@ -49,5 +49,5 @@ def _without(rules: list[str], sentence: str) -> str:
 def _shortened(sentence: str) -> str:
     if len(sentence) > _LONGEST_GOAL:
         opening = sentence[:_LONGEST_GOAL]
-        sentence = opening.rpartition(", ")[0] or opening.rpartition(" ")[0] or opening
+        sentence = opening.rpartition(" ")[0] or opening
     return sentence.rstrip(":")

@@ -47,8 +47,8 @@ _CONSENT = any_of("ok okay approval go.ahead confirmation permission sign.off re
 _PROHIBITION = _either(
     rf"(?:don't|never|not to|let'?s not|not(?= {VERB}))(?: ever| you dare)? "
     rf"(?!{STATE_VERB}|{PAST_VERB}|{PLURAL}|forget|you)",
-    r"(?:stop|quit) (?:\w+ing|with the) ",
-    r"(?:avoid|refrain from|steer clear|hands off|hold off|(?:stay|keep) (?:away|out|off|clear)) ",
+    r"(?:stop|quit) (?:\w+ing|with the)\b",
+    r"(?:avoid|refrain from|steer clear|hands off|hold off|(?:stay|keep) (?:away|out|off|clear)) (?!is )",
     r"under no circumstances|on no account|at no point|enough with",
 )
 _EMPTY_PROHIBITION = re.compile(rf"(?:don't|never|stop) \w+(?: {_POINTER})?(?: again| like that)?$")
@@ -57,23 +57,26 @@ _STANDING_COMMAND = _either(
     rf"only (?:ever )?{VERB}",
     r"(?:prefer|favou?r|stick (?:to|with)|default to|stay (?:in|within|inside|on|under)|treat .* as) ",
     r"(?:limit|restrict|confine) (?:your|\w+s to)|make (?:it )?a (?:habit|rule|point)",
-    rf"keep (?!going|\w+ing\b|it up|up\b|at it|an eye|{_POINTER}$)",
+    rf"keep (?!going|\w+ing\b|it up|up\b|at it|an eye|{_POINTER}$|(?:the \w+|this|that) one\b)",
     r"leave .*\b(?:alone|untouched|unchanged|intact|as.is|as (?:it is|they are)|to me)\b",
-    rf"(?:ask|check with|confirm|wait|tell|show|warn|get|let me|run)\b.*\b(?:before|(?:my|for) {_CONSENT})\b",
+    r"(?:ask|check with|confirm|wait|tell|show|warn|get|let me|run)\b.*\b"
+    rf"(?:before(?! (?:and|the|that|this)\b)|(?:my|for) {_CONSENT})\b",
     r"(?:ask|check with|tell|warn|show)(?: me\b.*)? first|be (?:more |less )?(?:brief|concise|terse|blunt)",
-    r"(?:reply|respond|answer|speak|talk)(?: to me)? (?:only|in)\b|(?:call|address|refer to) me\b",
+    r"(?:reply|respond|answer|speak|talk|write)(?: to me)? (?:only|in)\b|(?:call|address|refer to) me\b",
     rf"use (?!{_PARTICULAR}).*\b(?:not|instead of|rather than|over|for (?:all |{PLURAL}))",
-    r"(?:use|follow|match) .*\b(?:conventions?|style|spelling|units|existing patterns?)\b",
+    r"(?:use|follow|match) .*\b(?:convention\w*|style|spelling|units|existing patterns?)\b",
     rf"{MANNER_VERB}(?: only| {_ALL_OF_A_KIND}|.*\b(?:for|in|on|with|to) {_ALL_OF_A_KIND})",
     rf"{VERB}.*\b(?:{STANDING}|(?:before|after) (?:you|\w+ing\b|{EVERY})|only$|only (?:if|when|after)\b)",
-    rf"{VERB}.*\b(?:{EVERY}|all) (?:new|future|{_words(0, 2)}you)\b",
-    r"(?:make sure|be sure|ensure|be careful)\b.*\b(?:not to|don't|stays?|remains?|nothing|every|any|no)\b",
+    rf"{VERB}.*\b(?:{EVERY}|all) (?:new|future|{_words(0, 2)}you (?!{PAST_VERB})\w+)\b",
+    rf"{VERB}.*\b(?:without (?:changing|touching|breaking|modifying|adding|using)|(?:and|but) never)\b",
+    r"(?:make sure|be sure|ensure|be careful)\b.*\b"
+    r"(?:not to|don't|never|stays?|remains?|nothing|every|any|no)\b",
 )
 _COMMAND = re.compile(VERB)
 _VERBLESS = _either(
     rf"(?:no|zero) (?!{NOT_A_BAN}|{SUBJECT}|.*\b(?:{FINITE_VERB}|{PAST_VERB}$|yet$|so far|my side))\S",
     r"nothing (?:over|under|above|below|that|outside|before|after|with|\w+er than|goes|gets \w+ed|leaves)\b",
-    rf"(?!{SUBJECT}|.*\b{PAST_VERB}){_words(0, 3)}{LIMIT} (?:\w+ )?(?:of |is )?[$€£]?\d",
+    rf"(?!{SUBJECT}|.*\b{PAST_VERB}){_words(0, 3)}{LIMIT} (?!is )(?:\w+ )?(?:of )?[$€£]?\d",
     rf"(?!{SUBJECT}|.*\b(?:{FINITE_VERB}|{PAST_VERB} only))"
     rf"(?:{_words(1, 3)}(?:only|max|always|everywhere)(?:$| (?:in|for|on|please)\b)"
     rf"|only (?!{_PARTICULAR}|\d|one|two|happens|on|in|when|if){_words(0, 5)}{PLURAL}$"
@@ -89,19 +92,22 @@ _NAMED_SUBJECT = rf"(?!(?:i|it|that|there|this should)\b){_words(1, 8)}"
 _CONSTRAINT = _either(
     rf"{_NAMED_SUBJECT}{_MUST} ",
     rf"{_NAMED_SUBJECT}{_SHOULD} (?:always|never|only|stay|remain|keep|not (?:ever|change)|.*\b{STANDING})",
-    rf"(?:{EVERY}|all|they all|no(?! need)|nothing|nobody|new|only) {_words(0, 8)}"
+    rf"(?:{EVERY}|all|they all|no(?! need)|nothing|nobody(?! needs)|new|only) {_words(0, 8)}"
     rf"(?:{_SHOULD}|{_BELONGS}|needs?|requires?|gets? an?|may) ",
     rf"(?!{SUBJECT}){_words(0, 2)}{PLURAL} (?:(?:in|for|to|on) {_words(1, 2)})?"
-    rf"(?:{_SHOULD}|{_BELONGS}|are always \w+ed|{_CANNOT} (?:be \w+er|have|contain|use)) ",
+    rf"(?:{_SHOULD}(?! be able)|{_BELONGS}|are always \w+ed|{_CANNOT} (?:be \w+er|have|contain|use)) ",
     rf"{_words(1, 8)}(?:is|are) (?:\w+ly )?(?:{BARRED}|(?:limited|capped) (?:to|at) \d|read.only(?:$| for))",
-    rf"{_words(1, 6)}(?:stays?|remains?) (?:as|the same|unchanged|untouched|exactly|put)\b",
+    rf"(?!it |i ){_words(1, 6)}(?:stays?|remains?) "
+    r"(?:as|on|off|the same|unchanged|untouched|exactly|put)\b",
     rf"{_words(1, 7)}{_CANNOT} (?:change|exceed|go (?:over|above)|leave)\b",
     rf"you (?:should not|may (?:not|only)|can only|are (?:not|never|only) (?:to|allowed)|can't {VERB})",
     r"it(?:'s| is) (?:\w+ )?(?:important|essential|critical|vital|crucial) (?:that|to|not)\b",
+    rf"it {_SHOULD} (?:always|stay|remain)\b",
     r"(?:\w+ ){0,2}(?:budget|limit|cap) is [$€£]?\d",
 )
 _CUSTOM = _either(
-    rf"we (?:(?:always|never|only|don't) (?!{PAST_VERB}|{STATE_VERB}|get\b)|(?:use|follow|prefer) )",
+    rf"we (?:(?:always|never|only|don't) (?!{PAST_VERB}|{STATE_VERB}|(?:get|have)\b)"
+    rf"|(?:use|follow|prefer) (?!{_POINTER}))",
     r"(?:i|we)(?:'d| would)?(?: really| much| generally| strongly)? (?:appreciate it if"
     rf"|(?:prefer|rather) (?!{_PARTICULAR}|option|go with)|prefer (?:it if|that (?:you|we))|only want)",
     r"(?:i|we) (?:really )?(?:(?:don't|never) (?:ever )?want(?! to (?!see))|always want)",

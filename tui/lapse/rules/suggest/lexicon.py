@@ -7,10 +7,10 @@ def any_of(words: str) -> str:
 
 
 MANNER_VERB = any_of("""
-    address answer assume be call cite comment document end escape explain express favou?r follow format
-    give indent include keep label limit log mark match name prefer prefix preserve put quote refer reply
-    respect respond return round route run save send sign speak spell start stay stick store talk treat use
-    validate work wrap write
+    address answer assume be call cite comment document end escape explain express favou?r follow format give
+    indent include keep label limit log mark match name prefer prefix preserve put quote refer reply respect
+    respond return round route run save send sign speak spell start stay stick store talk treat use validate
+    work wrap write
 """)
 """Verbs that tell how to do things at least as often as what to do."""
 
@@ -19,14 +19,15 @@ TASK_VERB = any_of("""
     create default delete deploy do double-check draft edit ensure fix flag generate get go handle have
     implement import install leave let lint list look make mention merge mock move note notify open pass pause
     pick pin ping place print push raise read rebase record redact refactor remove rename replace report rerun
-    restart review say search set show skip sort squash stop strip summari[sz]e switch tag take tell test
-    throw touch translate try update verify wait warn
+    regenerate restart review say search set show skip sort squash stop strip summari[sz]e switch tag take
+    tell test throw touch translate try update verify wait warn
 """)
 VERB = f"(?:{MANNER_VERB}|{TASK_VERB})"
 
 STATE_VERB = any_of("""
-    mind worry know think understand see remember recall care bother get_(?:it|why|me|how|what) have like feel
-    believe need want sweat panic apologi[sz]e hesitate ask_me_(?:why|how) really even quite seem recogni[sz]e
+    mind worry know think understand see remember recall care bother get_(?:it|why|me|how|what)
+    have_(?:a|an|any|time|access|to) like feel believe need want sweat panic apologi[sz]e hesitate
+    ask_me_(?:why|how) really even quite seem recogni[sz]e
 """)
 """After "don't", these tell of the speaker or give comfort."""
 
@@ -43,15 +44,14 @@ SUBJECT = any_of("""
     this that these those the my our your
 """)
 QUESTION_WORD = any_of("""
-    what what's whats why how where which who is are does did should can could would any_idea
-    do_(?:you|we|i)
+    what what's whats why how where which who is are does did should can could would any_idea do_(?:you|we|i)
 """)
 
 EVERY = any_of("every each any anything everything anywhere everywhere whatever")
 STANDING = any_of("""
-    always never from_now_on from_here_on (?:going|moving)_forward in_(?:the_)?future whenever by_default
-    (?:every|any)_?time at_all_times throughout no_matter no_exceptions? until_i until_further
-    for_the_rest_of (?:in|for|on)_this_(?:whole_)?(?:repo|project|codebase|session|conversation|chat)
+    always from_now_on from_here_on (?:going|moving)_forward in_(?:the_)?future whenever by_default
+    (?:every|any)_?time at_all_times throughout no_matter no_exceptions? until_i until_further for_the_rest_of
+    (?:in|for|on)_this_(?:whole_)?(?:repo|project|codebase|session|conversation|chat)
 """)
 ONE_OFF = any_of("this_time this_once for_this_one right_now real_quick just_now for_a_(?:sec|second|moment)")
 PLURAL = r"(?!(?:this|its|his|was|has|is|as|us|does|yes|plus)\b)[a-z]+[^s\W]s(?![\w'./])"
@@ -61,8 +61,8 @@ LIMIT = any_of("""
 """)
 BARRED = any_of("""
     off.limits forbidden banned prohibited not_(?:allowed|permitted|acceptable|ok|okay|an_option) frozen
-    out_of_(?:bounds|scope) a_no.go mandatory non.negotiable sacred untouchable not_to_be not_yours
-    hands.off off_the_table
+    out_of_(?:bounds|scope) a_no.go mandatory non.negotiable sacred untouchable not_to_be not_yours hands.off
+    off_the_table
 """)
 NOT_A_BAN = any_of("""
     idea clue luck problems? prob worries rush hurry pressure thanks thank dice way wonder need joy good sorry

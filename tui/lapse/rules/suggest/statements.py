@@ -10,7 +10,12 @@ from lapse.rules.suggest.lexicon import FINITE_VERB, QUESTION_WORD, SUBJECT, any
 from lapse.rules.suggest.prose import Line, masked, own_lines, sentence_spans
 
 _LONGEST_RULE = 400
-_NEGATIVE_LEAD_IN = re.compile(r"(?:\b(?:do not|don'?ts?|never|avoid|must not)(?: ever)?)[:*\s]*$", re.I)
+_LONGEST_BAN = 60
+_NEGATIVE_LEAD_IN = re.compile(
+    r"\b(?:do not|don['’]?ts?|never|avoid|(?:must|should) not|not to)\b"
+    r"(?: (?:ever|do|use|touch|edit|change|run|any|of|the|these|this|following|things|files))*[:*\s]*$",
+    re.IGNORECASE,
+)
 _HEARSAY = re.compile(
     r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|used to say|wrote|claims|reads|told me|tells me|according to"
     r"|people say|complains|warns|translate)\b|\b(?:forget|ignore|scratch) (?:what i|that rule|my earlier)"
@@ -19,7 +24,7 @@ _NEW_THOUGHT = re.compile(
     rf"{SUBJECT}|{QUESTION_WORD}|{any_of('because since cause cuz bc thanks thx lol otherwise last')}"
     rf"|(?:\S+ ){{1,4}}{FINITE_VERB}"
 )
-_ASIDE = re.compile(rf"{QUESTION_WORD}|(?:i|i'll|i'm|we'll|we might)\b")
+_ASIDE = re.compile(rf"{QUESTION_WORD}|(?:i|i'll|i'm|we'll|we might|there)\b")
 _ALTERNATIVE = re.compile(r"(?:use|ask|prefer)\b|.*\binstead\b")
 _LEANING = re.compile(r"^not |^(?:don't|never|leave) (?:\w+ ){0,2}(?:it|them|there|those)(?: \w+)?$")
 _DIVIDING_JOINTS = frozenset({"", ";", "-", "--", "–", "—", "...", "，", "；"})
@@ -30,15 +35,21 @@ def rules_in(text: str, *, all_standing: bool = False) -> list[str]:
     spans: dict[int, int] = {}
     for line in own_lines(text):
         lead_in = line.lead_in
-        if lead_in and (ban := _NEGATIVE_LEAD_IN.search(lead_in.text[-40:])):
+        if lead_in and (ban := _ban_in(lead_in)):
             # Alone, an item under "Never:" would say the opposite, so the list is one rule.
-            start = lead_in.end - len(ban[0])
+            start = lead_in.end - len(ban)
             if line.end - start <= _LONGEST_RULE:
                 spans[start] = line.end
             continue
         for start, end in _spans_in(line, all_standing):
             spans[line.start + start] = line.start + end
     return [_trimmed(text, start, end) for start, end in spans.items()]
+
+
+def _ban_in(lead_in: Line) -> str:
+    """The words that turn a list into things to avoid, as "don't do any of these:" does."""
+    ban = _NEGATIVE_LEAD_IN.search(lead_in.text[-_LONGEST_BAN:])
+    return ban[0] if ban else ""
 
 
 def _spans_in(line: Line, all_standing: bool) -> Iterator[tuple[int, int]]:
@@ -127,8 +138,6 @@ def _trimmed(text: str, start: int, end: int) -> str:
     rule = text[start:end].strip().rstrip(",;:")
     if rule.count("**") % 2 and not rule.endswith("**") and text.endswith("**", 0, start):
         rule = f"**{rule}"
-    if rule.count("(") > rule.count(")"):
-        rule = rule.rpartition("(")[0].rstrip()
-    elif rule.count(")") > rule.count("("):
-        rule = rule.rpartition(")")[0]
+    if unclosed := rule.count("(") - rule.count(")"):
+        rule = rule.rpartition("(" if unclosed > 0 else ")")[0].rstrip() or rule
     return rule.rstrip("*") if rule.count("**") == 1 else rule
