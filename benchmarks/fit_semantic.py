@@ -17,7 +17,6 @@ from lapse.rules.judges.semantic.phrasing import clauses
 from lapse.rules.judges.semantic.retrieval import Candidate, Retriever
 from lapse.rules.judges.semantic.store import ModelStore
 from lapse.rules.judges.semantic.transformer import softmax
-from lapse.rules.judges.sentences import sentences
 from lapse.rules.states import State
 
 TUNING = Path(__file__).parent / "cases/tuning"
@@ -44,7 +43,7 @@ class Example(Struct, frozen=True):
 def observe(retriever: Retriever, files: Sequence[Path]) -> Iterator[Example]:
     lines = [line for path in files for line in path.read_text(encoding="utf-8").splitlines()]
     for number, case in enumerate(map(json.loads, lines)):
-        found = [clause for sentence in sentences(case["summary"]) for clause in clauses(sentence)]
+        found = clauses(case["summary"])
         for rule in case["rules"]:
             candidates = retriever.candidates(rule["rule"], found)
             yield Example(number, State(rule["label"]), rule["evidence"] or "", candidates)

@@ -21,12 +21,12 @@ BIAS = "bias"
 OUTCOMES = (State.DROPPED, State.KEPT, State.WEAKENED, State.CONTRADICTED)
 """The order of each feature's weights. For one clause, `dropped` means that it does not state the rule."""
 
-_PROOF = 0.6
-"""The chance that `kept` needs. It is more than even, since calling a lost rule kept is the worst error."""
+_PROOF = 0.5
+"""The chance that `kept` needs. It must outweigh all else together, since calling a lost rule kept is the worst error."""
 _LIKELY = 0.5
 _OVERRULING = 0.85
 """The chance at which one clause's contradiction outranks another clause that keeps the rule."""
-_UNRELATED = 0.6
+_UNRELATED = 0.55
 
 
 class Combiner:

@@ -36,7 +36,8 @@ def of_wording(rule: str, clause: Clause) -> Features:
     asked, said = terms(rule), terms(clause.text)
     return {
         "terms of the rule": 2 * len(asked & said) / max(1, len(asked)),
-        "terms of the clause": 2 * len(asked & said) / max(1, len(said)),
+        "terms of the clause": 2 * len(asked & said) / (1 + len(said)),
+        "brevity": 4 / (1 + len(words(clause.in_full))),
         **dict.fromkeys(_force(rule, clause), 1.0),
         **dict.fromkeys(_numbers(asked, said), 1.0),
     }
@@ -52,6 +53,8 @@ def _force(rule: str, clause: Clause) -> Iterator[str]:
     in_heading = cues(clause.sentence.heading) & {Cue.NARRATION, Cue.OBLIGATION, Cue.PLAN}
     for how, found in {"has": said, "adds": said - asked, "loses": asked - said, "under": in_heading}.items():
         yield from (f"{how} {cue.name.lower()}" for cue in found)
+    if not said:
+        yield "has no force"
     if opens_in_the_past(words(clause.text)):
         yield "opens in the past"
 

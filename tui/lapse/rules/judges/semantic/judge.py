@@ -1,6 +1,7 @@
 """Decides what the models read: summaries, and the few sentences of a prompt that may restate a rule."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 
 from lapse.rules.judges.base import Verdict
@@ -11,7 +12,6 @@ from lapse.rules.judges.semantic.features import terms
 from lapse.rules.judges.semantic.phrasing import Clause, clauses
 from lapse.rules.judges.semantic.retrieval import RELATED, Retriever
 from lapse.rules.judges.semantic.store import MODELS, ModelStore
-from lapse.rules.judges.sentences import sentences
 from lapse.rules.judges.text import TextJudge
 from lapse.rules.judges.text.terms import LIGHT
 from lapse.rules.rule import Rule
@@ -28,6 +28,7 @@ _MOST_IN_INSTRUCTIONS = 4
 _RESTATING = 0.5
 """The least similarity for a sentence of the user's. Most of their talk is near their rules' subject."""
 _BINDING = {Cue.NEGATION, Cue.OBLIGATION, Cue.ONLY, Cue.EVERY, Cue.LIMIT, Cue.UNCHANGED, Cue.APPROVAL}
+_COMPLAINT = r"\b(?:does|did|is|are|was|were|has|have|can|could|will|wo) not (?!allowed|permitted|to )"
 
 
 class SemanticJudge:
@@ -46,7 +47,7 @@ class SemanticJudge:
         by_text = self._text_judge.read(rules, text, kind)
         if kind not in (Kind.SUMMARY, Kind.PROMPT, Kind.STEERING):
             return by_text
-        found = list(dict.fromkeys(clause for sentence in sentences(text) for clause in clauses(sentence)))
+        found = clauses(text)
         if kind is Kind.SUMMARY:
             return [self._in_summary(r, text, found, v) for r, v in zip(rules, by_text, strict=True)]
         wanted = set[str]().union(*(terms(rule.text) for rule in rules)) - LIGHT
@@ -102,8 +103,10 @@ def _spelling(text: str) -> str:
 
 
 def _may_bind(clause: Clause) -> bool:
-    """A question states no rule, and nor does a request for this once, such as "run the tests"."""
-    return not clause.sentence.text.endswith("?") and not _BINDING.isdisjoint(cues(clause.in_full))
+    """No rule is stated by a question, a complaint ("it does not build") or a request ("run the tests")."""
+    force = cues(re.sub(_COMPLAINT, "", _spelling(clause.in_full)))
+    is_report = Cue.NARRATION in force and Cue.OBLIGATION not in force
+    return bool(force & _BINDING) and not is_report and not clause.sentence.text.endswith("?")
 
 
 def _sharing_terms(rule: Rule, found: list[Clause]) -> list[Clause]:

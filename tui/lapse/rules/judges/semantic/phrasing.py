@@ -5,8 +5,10 @@ import re
 from msgspec import Struct
 
 from lapse.rules.judges.cues import Cue, cues
-from lapse.rules.judges.sentences import Sentence
+from lapse.rules.judges.sentences import Sentence, sentences
 
+_CODE_BLOCK = r"(?m)^ *```(?!markdown|md|text|xml)\w+ *\n(?:(?! *```).*\n)* *```"
+_NOT_PROSE = r"^(?:#|//|/\*|```|[│├└])|(?:\{|\);)$"
 _ORDERS = (
     (r"do not|don['’]?t", "You must not"),
     (r"never", "You must never"),
@@ -27,9 +29,11 @@ class Clause(Struct, frozen=True):
         return f"{heading} {self.text}" if Cue.NEGATION in cues(heading) else self.text
 
 
-def clauses(sentence: Sentence) -> list[Clause]:
-    parts = (part.strip() for part in sentence.text.split("; "))
-    return [Clause(part, sentence) for part in parts if any(map(str.isalpha, part))]
+def clauses(passage: str) -> list[Clause]:
+    """Each distinct clause of its prose. The models know no code, and read anything into a scrap of it."""
+    prose = (s for s in sentences(re.sub(_CODE_BLOCK, "", passage)) if not re.search(_NOT_PROSE, s.text))
+    found = (Clause(part.strip(), sentence) for sentence in prose for part in sentence.text.split("; "))
+    return [clause for clause in dict.fromkeys(found) if any(map(str.isalpha, clause.text))]
 
 
 def plain(text: str) -> str:
