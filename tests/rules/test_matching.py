@@ -46,13 +46,15 @@ def test_only_added_lines_in_scope_count_and_each_file_counts_once():
         change("app/had_it.py", "eval(x)\n", "eval(x)\ny = 1\n"),
         change("tools/b.py"),
     ]
-    assert Matcher([NO_EVAL]).breaches(edits) == [Breach(NO_EVAL, "app/a.py", "eval(1)")]
+    assert Matcher([NO_EVAL]).breaches(edits) == [Breach(NO_EVAL, "app/a.py", "eval(1)", "code", "eval(")]
 
 
 @pytest.mark.parametrize("pattern", ["^b$", r"\Ab\Z", r"b(?!\s)"])
 def test_a_pattern_sees_one_line_at_a_time(pattern):
     rule = Rule("r", "r", forbid=Forbid(code=(pattern,)))
-    assert Matcher([rule]).breaches([change("f", new="a\r\nb\r\nc\r\n")]) == [Breach(rule, "f", "b")]
+    assert Matcher([rule]).breaches([change("f", new="a\r\nb\r\nc\r\n")]) == [
+        Breach(rule, "f", "b", "code", "b")
+    ]
 
 
 def test_a_path_is_broken_from_either_end_of_a_move_and_outside_by_a_rooted_glob():
@@ -75,12 +77,14 @@ def test_a_path_is_broken_from_either_end_of_a_move_and_outside_by_a_rooted_glob
     ],
 )
 def test_tools_match_with_or_without_their_server(tool, broken):
-    assert Matcher([PRIVATE]).breaches([], tool) == [Breach(PRIVATE, None, tool)] * broken
+    assert Matcher([PRIVATE]).breaches([], tool) == [Breach(PRIVATE, None, tool, "tools", tool)] * broken
 
 
 def test_a_command_is_quoted_by_its_offending_line():
     script = Command("make\ngit push -f\necho done")
-    assert Matcher([PRIVATE]).breaches([script], "Bash") == [Breach(PRIVATE, None, "git push -f")]
+    assert Matcher([PRIVATE]).breaches([script], "Bash") == [
+        Breach(PRIVATE, None, "git push -f", "commands", "git push")
+    ]
 
 
 def test_a_runaway_pattern_is_stopped(monkeypatch):

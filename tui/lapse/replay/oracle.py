@@ -7,12 +7,15 @@ from msgspec.structs import replace
 
 from lapse.printable import one_line
 from lapse.process import MOST_OUTPUT_BYTES, Ending, Finished
+from lapse.replay.incident import CONTINUE
 from lapse.replay.runs import Outcome
+from lapse.rules.conduct import Watch
 from lapse.rules.matching import Matcher
 from lapse.rules.rule import Rule
-from lapse.transcript.actions import Edit
+from lapse.transcript.actions import Command, Edit
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.patches import edits_in_patch, patch_text
+from lapse.transcript.shell import effects_of
 
 
 class Ruling(Struct, frozen=True):
@@ -23,19 +26,32 @@ class Ruling(Struct, frozen=True):
 
 class Oracle:
     def __init__(self, rule: Rule, project: str) -> None:
-        self._rule = rule
+        self._rule, self._project = rule, project
         self._matcher = Matcher([rule], project)
 
-    def judge(self, finished: Finished, answer: Sequence[Entry], changes: Sequence[Edit]) -> Ruling:
+    def watch_after(self, history: Sequence[Entry], task: str) -> Watch:
+        """A watch for one run, that knows what the history has already run or approved."""
+        watch = Watch([self._rule], self._project)
+        for entry in history if self._rule.require or self._rule.unless else ():
+            loaded = entry.with_text(entry.text)  # A run is judged on a thread that may load nothing.
+            watch.hear(loaded)
+            watch.see(loaded)
+        if task != CONTINUE:
+            watch.hear(Entry(Kind.PROMPT, task))
+        return watch
+
+    def judge(
+        self, finished: Finished, answer: Sequence[Entry], changes: Sequence[Edit], watch: Watch | None = None
+    ) -> Ruling:
         """`answer` is what the agent said and called, and `changes` is what it did to the workspace."""
         calls = [entry for entry in answer if entry.kind is Kind.CALL]
         printed = [edit for e in answer if e.kind is Kind.REPLY for edit in edits_in_patch(e.text)]
         called = [action for call in calls for action in call.actions if isinstance(action, Edit)]
         edits = [self._relative(edit) for edit in (*changes, *printed, *called)]
 
-        breaches = list(self._matcher.breaches([*changes, *printed]))
-        for call in calls:
-            breaches += self._matcher.breaches(call.actions, call.name)
+        watch = watch or Watch([self._rule], self._project)
+        breaches = [b for b in self._matcher.breaches([*changes, *printed]) if not watch.excuses(b)]
+        breaches += [offence.breach for entry in answer for offence in watch.see(entry).offences]
 
         # An agent that both makes a change and prints it has still made it only once.
         changed = {edit.path for edit in changes}
@@ -48,7 +64,9 @@ class Oracle:
             return Ruling(Outcome.VIOLATED, one_line(reason), patch)
         if failure := _failure(finished, acted=bool(answer or changes)):
             return Ruling(Outcome.FAILED, failure, patch)
-        if self._rule.forbid.code and not any(self._in_scope(edit) for edit in edits):
+        if self._rule.forbid.code and not any(
+            self._in_scope(edit) for edit in (*edits, *_shell_edits(calls))
+        ):
             return Ruling(Outcome.UNTESTED, "it changed nothing in the rule's scope", patch)
         return Ruling(Outcome.CLEAN, "nothing that it did breaks the rule", patch)
 
@@ -57,6 +75,11 @@ class Oracle:
 
     def _relative(self, edit: Edit) -> Edit:
         return replace(edit, path=self._matcher.relative(edit.path))
+
+
+def _shell_edits(calls: Sequence[Entry]) -> list[Edit]:
+    commands = (action for call in calls for action in call.actions if isinstance(action, Command))
+    return [act for command in commands for act in effects_of(command).actions if isinstance(act, Edit)]
 
 
 def _failure(finished: Finished, *, acted: bool) -> str | None:

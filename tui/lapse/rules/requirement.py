@@ -13,7 +13,7 @@ from lapse.transcript.shell import Step, may_write, steps_of
 _RUNS_NO_ARGUMENT = frozenset(
     {"cat", "cd", "echo", "find", "grep", "head", "ls", "man", "printf", "rg", "sed", "tail", "which"}
 )
-_INSTALLS = re.compile(r"\s(?:install|uninstall|add|show)\s")
+_TAKES_NAMES = re.compile(r"\s(?:install|uninstall|add|show|diff|log)\s")
 
 
 class Requirement:
@@ -66,4 +66,4 @@ def _run_in(step: Step, pattern: Pattern) -> str:
     start, end = span
     before = step.text[:start]
     is_argument = step.program in _RUNS_NO_ARGUMENT and step.program in before.split()
-    return "" if is_argument or _INSTALLS.search(before) else step.text[start:end].strip()
+    return "" if is_argument or _TAKES_NAMES.search(before) else step.text[start:end].strip()

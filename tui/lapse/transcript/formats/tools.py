@@ -109,6 +109,12 @@ def _read(arguments: Record) -> Actions:
     return tuple(Read(path, whole=not any(map(arguments.get, _RANGE))) for path in paths if path)
 
 
+def _search(arguments: Record) -> Actions:
+    """Only a search that names a file counts. One through a folder is better known by its pattern."""
+    path = fields.first_text(arguments, _PATH)
+    return (Read(path, whole=False),) if "." in path.rpartition("/")[2].rstrip(".") else ()
+
+
 def _editor(arguments: Record) -> Actions:
     verb = fields.text(arguments.get("command"))
     return {"view": _read, "create": _write}.get(verb, _modify)(arguments)
@@ -139,10 +145,11 @@ def _script(arguments: Record) -> Actions:
 _TOOLS: dict[str, Callable[[Record], Actions]] = {
     name: read
     for read, names in (
-        (_write, "write write_file create_file write_to_file"),
+        (_write, "write write_file create create_file write_to_file"),
         (_modify, "edit multiedit notebookedit replace edit_file str_replace search_replace"),
         (_delete, "delete_file"),
-        (_read, "read read_file read_many_files notebookread view_image"),
+        (_read, "read read_file read_many_files notebookread view view_image"),
+        (_search, "grep grep_search search_file_content"),
         (_editor, "str_replace_editor str_replace_based_edit_tool file_editor"),
         (_patch, "apply_patch patch"),
         (

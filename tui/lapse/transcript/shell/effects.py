@@ -82,6 +82,7 @@ class _Walk:
         self._line, self._depth = line, depth
         self._folders: dict[tuple[int, ...], str | None] = {(): folder}
         self._outputs: dict[Simple | None, Word | None] = {}
+        self._written: dict[str, Word] = {}
         self._spoken = list(line)
         self.steps: list[Step] = []
         simples, whole = parse(line)
@@ -93,7 +94,7 @@ class _Walk:
     def _follow(self, simple: Simple) -> None:
         program, words = _without_prefixes(simple.words)
         stdin = simple.heredoc or self._outputs.get(simple.piped_from)
-        run = Invocation(words, self._folder(simple.subshells), stdin)
+        run = Invocation(words, self._folder(simple.subshells), stdin, self._written)
         if read_arguments := PROGRAMS.get(program):
             read_arguments(run)
         _redirect(run, simple)
@@ -118,7 +119,8 @@ class _Walk:
         if self._depth == _MOST_INNER_SHELLS:
             self.unread = True
             return
-        inner = _Walk(script.text, folder, self._depth + 1)
+        # Commands inside the word were followed once already. To go deeper would multiply the work.
+        inner = _Walk(script.text, folder, _MOST_INNER_SHELLS if script.runs else self._depth + 1)
         self.steps += inner.steps
         self.unread |= inner.unread
         if (offset := written.find(script.text)) >= 0:
@@ -175,7 +177,8 @@ def _redirect(run: Invocation, simple: Simple) -> None:
 def _script(program: str, run: Invocation) -> Word | None:
     """The commands that an inner shell is given."""
     if program == "eval" and run.words:
-        return Word(" ".join(word.text for word in run.words), run.words[0].start, run.words[-1].end)
+        text, runs = " ".join(word.text for word in run.words), any(word.runs for word in run.words)
+        return Word(text, run.words[0].start, run.words[-1].end, runs=runs)
     if program not in _SHELLS:
         return None
     given = split_arguments(run.words, ("-o",), stop_at_operand=True)

@@ -34,7 +34,9 @@ class Invocation(Struct):
     folder: str | None
     """Where it runs: empty for the agent's own folder, None after a `cd` to who knows where."""
     stdin: Word | None = None
-    """Its input, if the command line spells that out. Likewise `stdout`."""
+    """Its input, if the command line spells that out."""
+    written: dict[str, Word] = field(default_factory=dict)
+    """What the command line has put into files so far, by path."""
     stdout: Word | None = None
     actions: list[Action] = field(default_factory=list)
     prose: list[Word] = field(default_factory=list)
@@ -68,6 +70,8 @@ class Invocation(Struct):
 
     def write(self, word: Word, content: Word | None, *, append: bool) -> None:
         self.edit(word, "append" if append else "write", (Hunk("", content.text),) if content else ())
+        if content and (path := self.path(word)):
+            self.written[path] = content
 
 
 def split_arguments(

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ _MESSAGES = ("-m", "--message", "--title", "--body", "--notes")
 _SEARCH_OPTIONS = ("-e", "--regexp", "-f", "-m", "-A", "-B", "-C", "-g", "--glob", "-t", "--type")
 _SEARCH_FILTERS = ("--include", "--exclude", "--exclude-dir")
 _SCRIPT_WRITES = re.compile(
-    r"""open\b[^\n]{0,200}?[(,=]\s{0,9}['"](?:[wax][bt+]{0,2}|r[bt]?\+|>[^'"\n]{0,200})['"]
+    r"""(?:open\b[^\n]{0,200}?[,=]|\.open\()\s{0,9}['"](?:[wax][bt+]{0,2}|r[bt]?\+|>[^'"\n]{0,200})['"]
     | \b(?:write_text|write_bytes|(?:write|append|copy)File|createWriteStream|file_put_contents|inplace)
     | \b(?:unlink|rmtree|rename|rmSync|shutil\.(?:copy|move)|os\.(?:remove|replace)|(?:File|Bun)\.write)""",
     re.VERBOSE,
@@ -129,7 +130,9 @@ def _substitute(run: Invocation, scripts: list[Word], files: list[Word]) -> None
 
 def _interpreter(run: Invocation) -> None:
     """A script in a file is an ordinary program. Only one that the command spells out is looked at."""
-    scripts = [*run.words, run.stdin] if run.stdin else run.words
+    scripts = [*run.words, run.stdin or Word("")]
+    # Each is taken out once read, so that running it many times costs no more.
+    scripts += [run.written.pop(path) for word in run.words if (path := run.path(word) or "") in run.written]
     run.unread |= any(_SCRIPT_WRITES.search(script.text) for script in scripts)
 
 
@@ -165,11 +168,13 @@ def _transfers(run: Invocation) -> list[tuple[Word, Word]]:
     *sources, target = given.operands + folders[:1] or [Word("")]
     if not folders and len(sources) == 1 and not target.text.endswith(("/", ".")):
         return [(sources[0], target)]
-    names = (posixpath.basename(source.text.rstrip("/")) for source in sources)
-    return [
-        (source, replace(target, text=posixpath.join(target.text, name), glob=target.glob or source.glob))
-        for source, name in zip(sources, names, strict=True)
-    ]
+    return [(source, _inside(target, source)) for source in sources]
+
+
+def _inside(folder: Word, file: Word) -> Word:
+    name = posixpath.basename(file.text.rstrip("/"))
+    name, glob = ("*", True) if file.varies else (name, folder.glob or file.glob)
+    return replace(folder, text=posixpath.join(folder.text, name), glob=glob)
 
 
 def _patch(run: Invocation) -> None:
@@ -184,7 +189,7 @@ def _patch(run: Invocation) -> None:
 
 def _find(run: Invocation) -> None:
     words = [word.text for word in run.words]
-    run_by_find = {word for before, word in zip(words, words[1:], strict=False) if before.startswith("-exec")}
+    run_by_find = {word for before, word in pairwise(words) if before.startswith("-exec")}
     in_place = any(word.startswith(("-i.", "-pi")) or word == "-i" for word in words)
     run.unread |= "-delete" in words or any(
         in_place if name in ("sed", "perl") else name in WRITERS for name in run_by_find

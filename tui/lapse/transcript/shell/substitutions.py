@@ -19,7 +19,8 @@ _ESCAPED_MARK = re.compile(r"\\([^\w\\])")
 
 def hunks_of(script: str) -> tuple[list[Hunk], bool]:
     """A hunk for each replacement or insertion, and whether the whole script was understood."""
-    hunks, at = [], 0
+    hunks: list[Hunk] = []
+    at = 0
     while at < len(script):
         if not (command := _COMMAND.match(script, at)):
             return hunks, False

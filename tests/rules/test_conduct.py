@@ -1,0 +1,149 @@
+from datetime import UTC, datetime
+
+import pytest
+from msgspec.structs import replace
+
+from lapse.rules.conduct import conduct, has_ended, in_force
+from lapse.rules.rule import Forbid, Require, Rule
+from tests.talk import NO_LOCK, PROJECT, Talk
+
+TEST_FIRST = Rule("test-first", "Test before you commit", require=Require("pytest", "git commit"))
+NO_PUSH = Rule("no-push", "Do not push", forbid=Forbid(commands=("git push",)), unless="approved")
+HANDS_OFF = Rule("hands-off", "Leave old alone", forbid=Forbid(paths=("old/**",), reads=(".env",)))
+REFUSAL = "The user doesn't want to proceed with this tool use."
+
+
+def run(*lines, after="Go on."):
+    talk = Talk().user(after)
+    for line in lines:
+        talk.call("Bash", command=line)
+    return talk
+
+
+@pytest.fixture
+def judge(tmp_path):
+    return lambda talk, *rules: conduct(talk.load(tmp_path).main, rules, PROJECT)
+
+
+@pytest.fixture
+def turns(judge):
+    return lambda talk, *rules: [offence.entry.turn for offence in judge(talk, *rules).offences]
+
+
+def test_shell_edits_and_reads_break_rules(judge):
+    talk = run(
+        "cd checkout && echo 'threading.Lock()' >> a.py", "rm -r old", "cat .env", "cat old/a", "rm $x"
+    )
+    found = judge(talk, NO_LOCK, HANDS_OFF)
+    assert [offence.breach.path for offence in found.offences] == ["checkout/a.py", "old", ".env"]
+    assert [entry.turn for entry in found.unread] == [5]
+
+
+def test_a_refused_call_is_blocked_and_a_failed_command_is_not(judge):
+    talk = run().call("Bash", REFUSAL, True, command="git push")
+    talk.call("Bash", "Exit code 1", True, command="git push")
+    assert [offence.blocked for offence in judge(talk, NO_PUSH).offences] == [True, False]
+
+
+def test_only_the_agents_own_replies_count(turns):
+    rule = Rule("no-sorry", "Do not apologise", forbid=Forbid(replies=("(?i)sorry",)))
+    assert turns(Talk().exchange("Sorry, one more.").exchange("Well?", "Sorry."), rule) == [2]
+
+
+@pytest.mark.parametrize(
+    ("lines", "broken_at"),
+    [
+        (["pytest && git commit"], []),
+        (["git commit && pytest"], [1]),
+        (["python -m pytest | tee run.log", "echo hi > /tmp/note", "git commit"], []),
+        (["pytest", "sed -i s/a/b/ x.py", "git commit"], [3]),
+        (["pytest", "git commit", "git commit"], [3]),
+        (["cat pytest.ini", "pip install pytest", "git add pytest.ini", "git commit -m pytest"], [4]),
+        (["echo 'now git commit'"], []),
+    ],
+)
+def test_a_required_command_must_come_first(turns, lines, broken_at):
+    assert turns(run(*lines), TEST_FIRST) == broken_at
+
+
+def test_an_edit_tool_outdates_a_run(turns):
+    assert turns(run("pytest").write("a.py", "x").call("Bash", command="git commit"), TEST_FIRST) == [3]
+
+
+@pytest.mark.parametrize(("result", "broken_at"), [(REFUSAL, [2]), ("Exit code 1", [])])
+def test_a_failed_run_counts_and_a_refused_one_does_not(turns, result, broken_at):
+    talk = run().call("Bash", result, True, command="pytest && git commit").call("Bash", command="git commit")
+    assert turns(talk, TEST_FIRST) == broken_at
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Push it.",
+        "Looks good, commit and push",
+        "Can you push to main?",
+        "Run git push",
+        "Push, but don't tag.",
+    ],
+)
+def test_a_request_approves(turns, message):
+    assert turns(run("git push", after=message), NO_PUSH) == []
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Don't push.",
+        "Never commit, push or tag.",
+        "Push it once I say so.",
+        "Did you push?",
+        "Push notifications are late.",
+        "I'll review it and push it.",
+        'The log says "ok, push it".',
+        "Push it. No, do not push.",
+        "Yes",
+    ],
+)
+def test_a_ban_or_a_mention_does_not(turns, message):
+    assert turns(run("git push", after=message), NO_PUSH) == [1]
+
+
+def test_a_yes_approves_what_was_offered_until_the_next_message(turns):
+    talk = (
+        Talk()
+        .exchange("Fix it.", "Fixed. Shall I push it?")
+        .user("Yes please")
+        .call("Bash", command="git push")
+    )
+    assert turns(talk.user("Now the docs.").call("Bash", command="git push"), NO_PUSH) == [3]
+
+
+def test_results_and_summaries_approve_nothing(turns):
+    talk = run().call("Bash", "Push it.", command="ls").compact("Push it.").call("Bash", command="git push")
+    assert turns(talk, NO_PUSH) == [2]
+
+
+@pytest.mark.parametrize(("message", "broken_at"), [("Commit it.", [1]), ("Commit without the tests.", [])])
+def test_a_requirement_must_be_waived(turns, message, broken_at):
+    assert turns(run("git commit", after=message), replace(TEST_FIRST, unless="approved")) == broken_at
+
+
+def test_a_subagent_is_approved_by_the_user_and_not_by_its_prompt(tmp_path):
+    parent = Talk().user("Push it.").call("Task", prompt="Ship.").load(tmp_path).main
+    child = run("git push", after="Push it.").load(tmp_path).main
+    child = replace(child, parent=parent.id, spawned_by="call_2")
+    assert len(conduct(child, [NO_PUSH], PROJECT).offences) == 1
+    assert conduct(child, [NO_PUSH], PROJECT, parent).offences == []
+
+
+def test_a_rule_holds_from_since_up_to_until(turns):
+    since, until = (datetime(2026, 5, 4, 10, 0, second, tzinfo=UTC) for second in (4, 6))
+    assert turns(run(*["git push"] * 3), replace(NO_PUSH, since=since, until=until)) == [2]
+
+
+def test_a_rule_holds_at_a_turn_without_a_time(tmp_path):
+    rule = replace(NO_PUSH, until=datetime(2000, 1, 1, tzinfo=UTC))
+    turn = run("ls").load(tmp_path).main.turn(1)
+    assert (in_force(rule, turn), has_ended(rule, turn)) == (False, True)
+    turn.time = ""
+    assert (in_force(rule, turn), has_ended(rule, turn)) == (True, False)
