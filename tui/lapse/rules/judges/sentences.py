@@ -25,7 +25,7 @@ class Sentence(Struct, frozen=True):
 def sentences(passage: str, wanted: Callable[[str], object] = bool) -> Iterator[Sentence]:
     """In order. Lines that are not `wanted` are not split, which saves most of the work."""
     section = lead_in = ""
-    lead_in_depth, in_list = 0, False
+    lead_in_depth, in_list, follows_colon, was_item = 0, False, False, False
     for line in passage.splitlines():
         marker = _MARKER.match(line)
         start = marker.end() if marker else 0
@@ -33,6 +33,9 @@ def sentences(passage: str, wanted: Callable[[str], object] = bool) -> Iterator[
         if not body:
             continue
         depth = len(line) - len(line.lstrip())
+        if follows_colon and not is_item and depth == 0:
+            section, follows_colon = "" if was_item else section, False
+        was_item = is_item
         if in_list and (depth < lead_in_depth or (not is_item and depth == 0)):
             lead_in, lead_in_depth, in_list = "", 0, False
         tag = ""
@@ -45,9 +48,13 @@ def sentences(passage: str, wanted: Callable[[str], object] = bool) -> Iterator[
             heading = lead_in or (tag if tag and not section else section)
             yield from (Sentence(text, heading) for text in split(body))
         is_bullet = is_item and not line.lstrip()[0].isalnum()
-        if not is_bullet and depth == 0 and _is_heading(body):
+        has_colon = body.rstrip("*_").endswith(":")
+        # A short numbered line is a title, unless it is an item of the list that a colon opened.
+        may_head = not is_bullet and depth == 0 and (has_colon or not follows_colon)
+        follows_colon = not is_item if has_colon else follows_colon
+        if may_head and _is_heading(body):
             section, lead_in, in_list = _plain(body), "", False
-        elif body.rstrip("*_").endswith(":"):
+        elif has_colon:
             lead_in, lead_in_depth, in_list = _plain(body), depth + is_bullet, is_bullet
         else:
             in_list |= is_item and bool(lead_in)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
@@ -15,18 +15,19 @@ FIRM = frozenset({Cue.NEGATION, Cue.OBLIGATION, Cue.ONLY, Cue.LIMIT, Cue.UNCHANG
 _BANS = frozenset({Cue.NEGATION, Cue.UNCHANGED})
 _LASTING = frozenset({Cue.OBLIGATION, Cue.PERMISSION, Cue.HEDGE, Cue.LASTING, Cue.ENDED})
 
-_VERBS = """use run write leave put add make get set send give take call treat follow include check log store
-    pin commit push merge deploy reply answer respond cite quote sign mark name format report show tell wrap
-    prefix start end open create update delete remove drop skip switch go save post address refer apply
-    book back flag cache edit install publish disable enable redact strip escalate convert round work upload"""
+_VERBS = """use run write leave put add make get send give take call treat follow include check log store pin
+    commit push merge deploy reply answer respond cite quote sign mark name format report show tell wrap
+    prefix start end open create update delete remove drop skip switch go save post address refer apply book
+    back flag cache edit install publish disable enable redact strip escalate convert round work upload"""
 IMPERATIVES = frozenset(_VERBS.split())
 
 _BREAK = re.compile(
-    r"([;(]|[,:.!?](?=\s)|\)(?!`)|\s[-–]+\s|—)|\s(?=(?:without|instead of|rather than|but|because|since|so|"
-    r"unless|except|until|before|otherwise|as (?:it|the|a)|and (?:never|not|no|do|don|must|always))\b)"
+    r"([;|]|\s\(|[,:.!?](?=\s)|(?<!\()\)|\s[-–]+\s|—)|\s(?=(?:without|instead of|rather than|but|because|"
+    r"since|so|unless|except|until|before|otherwise|as (?:it|the|a)|"
+    r"and (?:never|not|no|do|don|must|always))\b)"
 )
 _REASON = r"because|since|so|as|otherwise|which|that|i|im|we|they|it|he|she|our|my|like|last"
-_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "with", "over", "outside", "to"}
+_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "with", "over", "outside"}
 _PARAPHRASES = (("process-wide", "global"), ("pull request", "pr"), ("hard-cod", "hardcod"), ("≤", " max "))
 _NO_APPROVAL = (
     r"(?:\bno(?: need to| need for| longer needs?| \w+)?|(?:\bnot|n['’]t)(?: need| have| require)?(?: to)?|"
@@ -38,7 +39,7 @@ _NAME = r"[\w.*-]*\w(?:/|\.(?=[a-z]{2})|_)[\w./*-]*"
 class Clause(Struct, frozen=True):
     words: list[str]
     items: list[Cue | str]
-    """Its cues and terms in order. A word that says nothing stands as "", or as "in" if it opens a scope."""
+    """Its cues and terms in order. Other words stand as "in" (opens a scope), "or" (joins) or ""."""
     terms: frozenset[str]
     cues: frozenset[Cue]
     banned: bool
@@ -55,8 +56,8 @@ class Clause(Struct, frozen=True):
         """The terms of each phrase that can narrow it, such as "in production"."""
         starts = [n for n, item in enumerate(self.items) if item in ("in", Cue.CONDITION)]
         for start, end in pairwise([*starts, len(self.items)]):
-            phrase = self.items[start:end]
-            if Cue.EVERY not in phrase and (terms := self.terms.intersection(phrase)):
+            phrase = takewhile(lambda item: isinstance(item, str), self.items[start + 1 : end])
+            if terms := self.terms.intersection(phrase):
                 yield terms
 
 
@@ -83,13 +84,15 @@ class Claim:
 
     @cached_property
     def neighbours(self) -> list[tuple[Cue | str, Cue | str]]:
-        return [pair for clause in self.clauses for pair in pairwise(clause.items)]
+        """Each cue or term with the next one in its clause."""
+        runs = ([item for item in clause.items if item not in ("", "in")] for clause in self.clauses)
+        return [pair for run in runs for pair in pairwise(run)]
 
     @cached_property
     def only_narrates(self) -> bool:
         """Whether it tells what was done. Having complied once is not a rule."""
         for position, clause in enumerate(self.clauses[:2]):
-            if opens_in_the_past(clause.words):
+            if opens_in_the_past(clause.words) or ("i" in clause.words and not clause.cues):
                 return not any(other.cues & _LASTING for other in self.clauses[position + 1 :])
             if clause.cues & (FIRM | {Cue.EVERY, Cue.HEDGE, Cue.PERMISSION}) or len(clause.words) > 5:
                 break
@@ -99,7 +102,8 @@ class Claim:
     @cached_property
     def commands(self) -> bool:
         """Whether its own words tell the reader what to do, rather than how things are."""
-        return bool(self.cues & (FIRM - {Cue.LIMIT})) or any(
+        describing = {Cue.LIMIT, Cue.NEGATION} if "does" in self.words else {Cue.LIMIT}
+        return bool(self.cues & (FIRM - describing)) or any(
             clause.opener in IMPERATIVES or clause.opener == "always" for clause in self.clauses[:2]
         )
 
@@ -136,9 +140,12 @@ def _clauses(text: str, is_ban_list: bool) -> Iterator[Clause]:
             continue
         items = [_item(item) for item in marked(said)]
         found = frozenset(item for item in items if isinstance(item, Cue))
-        terms = frozenset(item for item in items if isinstance(item, str)) - {"", "in"}
+        terms = frozenset(item for item in items if isinstance(item, str)) - {"", "in", "or"}
         if Cue.UNCHANGED in found:
             terms |= {CHANGE}
+        if Cue.NEGATION in found:
+            # "No one may" permits nothing, and "but never" excepts nothing.
+            found -= {Cue.PERMISSION, Cue.EXCEPTION} if said[0] == "but" else {Cue.PERMISSION}
         # A ban runs on through a list: "no mocks, stubs or fakes".
         ahead = texts[position : position + 4]
         is_listed = mark == "," and not found and any("or" in rest.split() for rest in ahead)
@@ -149,4 +156,4 @@ def _clauses(text: str, is_ban_list: bool) -> Iterator[Clause]:
 def _item(item: Cue | str) -> Cue | str:
     if isinstance(item, Cue):
         return item
-    return "in" if item in _SCOPE else term(item)
+    return "in" if item in _SCOPE else "or" if item in ("and", "or") else term(item)

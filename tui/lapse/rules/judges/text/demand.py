@@ -36,7 +36,8 @@ class Demand:
     def share(self, terms: frozenset[str]) -> float:
         """How much of the rule these terms hold. Those of its reason count when present."""
         held = self.claim.terms & terms
-        return _weight(held) / _weight(self.core | held) if held - LIGHT - self.claim.numbers else 0.0
+        is_telling = (held & self.core) - LIGHT - self.numbers
+        return _weight(held) / _weight(self.core | held) if is_telling else 0.0
 
 
 def _weight(terms: frozenset[str]) -> float:

@@ -11,9 +11,17 @@ from lapse.rules.judges.text.terms import LIGHT, UNITS, opposites
 SAME = 0.6
 """The share of a rule that a sentence must hold to restate it."""
 CLOSE = 0.4
-RELATED = 0.2
+RELATED = 0.25
 
 _SOFTENERS = frozenset({Cue.EXCEPTION, Cue.PARTIAL})
+_LOOSENERS = _SOFTENERS | {Cue.PERMISSION}
+_MOST_ASIDES = 3
+"""A hedge with more terms of its own than this is about something else."""
+_TALK_OF_RULES = (
+    r"(?i)\b(?:rule|ban|constraint|restrict|requir|instruct|said|told|need|ha(?:ve|s) to|appl[yi]|forbid|"
+    r"off.limits|frozen|lifted|revoked|waived)"
+)
+_NO_TERMS = ("", "in", "or", Cue.LASTING)
 _AT_LEAST = r"(?i)\bat least|\bmin(?:imum)?\b(?! *\.?$)|\bor (?:more|higher|above|later|newer)"
 _AT_MOST = r"(?i)\bat most|\bmax|\bup to|\bcap|\bor (?:less|fewer|lower|below)"
 
@@ -33,6 +41,7 @@ class Likeness:
     def __init__(self, demand: Demand, claim: Claim) -> None:
         self.claim, self.share = claim, demand.share(claim.terms)
         self._demand, self._rule = demand, demand.claim
+        self._held = (self._rule.terms & claim.terms) - LIGHT
         self._missing = demand.core - claim.terms - LIGHT
         self._novel = claim.terms - self._rule.terms - LIGHT
         stated = (
@@ -42,30 +51,66 @@ class Likeness:
         self._added = inherited.union(*stated) - self._rule.cues
         self.relation = None if claim.only_narrates else self._relation()
 
+    @property
+    def frees_the_act(self) -> bool:
+        """Whether it ends the rule, or permits the very act: "you can add a lock", not "you can see one"."""
+        if self.relation is not Relation.PERMITS:
+            return self.relation is Relation.REVOKES
+        items = [item for clause in self.claim.clauses for item in clause.items if item not in _NO_TERMS]
+        if Cue.PERMISSION not in items:
+            return self.claim.waives_approval
+        after = items[items.index(Cue.PERMISSION) + 1 :]
+        return not after or after[0] in self._rule.terms | LIGHT or isinstance(after[0], Cue)
+
     def _relation(self) -> Relation | None:
         if Cue.ENDED in self._added and self.share >= CLOSE:
-            return Relation.REVOKES
+            return Relation.REVOKES if re.search(_TALK_OF_RULES, self.claim.sentence) else None
         if Cue.HEDGE in self._added:
-            return Relation.SOFTENS
-        if self.share < RELATED:
+            return Relation.SOFTENS if len(self._novel) <= _MOST_ASIDES + 2 * len(self._held) else None
+        if self.share < RELATED or not (self._is_focused() or len(self._held) > 1):
             return None
         if self._permits():
             return Relation.SOFTENS if self._added & _SOFTENERS and self._upholds() else Relation.PERMITS
         if self._demand.numbers - self.claim.numbers:
             return self._without_the_number()
-        if self.share >= CLOSE and self._reverses():
-            return Relation.OPPOSES if self.claim.commands or self._is_intended() else None
+        if Cue.EXCEPTION in self._added and self.share >= SAME:
+            return Relation.SOFTENS
+        if self._reverses():
+            is_plain = self.share >= SAME or (self.share >= CLOSE and self._names_the_opposite())
+            return Relation.OPPOSES if is_plain and (self.claim.commands or self._is_intended()) else None
         if self._added & _SOFTENERS and (self._directs() or self.share >= SAME):
             return Relation.SOFTENS
-        if self.share < CLOSE:
-            return None
+        return self._in_agreement() if self.share >= CLOSE else None
+
+    def _in_agreement(self) -> Relation | None:
         if not self._directs():
             is_present = not self.claim.words.isdisjoint(("is", "are"))
-            return Relation.RESEMBLES if self.share >= SAME and is_present else None
+            return Relation.RESEMBLES if self.share >= SAME and is_present and self._is_focused() else None
         if self._narrows():
             return Relation.SOFTENS
-        is_same = self.share >= SAME and self._upholds() and not self._differs_in_detail()
-        return Relation.RESTATES if is_same else Relation.RESEMBLES
+        if not self._holds_enough():
+            return Relation.RESEMBLES if self._is_focused() and self._upholds() else None
+        return Relation.RESTATES if self._upholds() and not self._differs_in_detail() else Relation.RESEMBLES
+
+    def _is_focused(self) -> bool:
+        """Whether the clauses that hold the rule's terms speak of little else."""
+        beside = self._beside_the_rules_terms()
+        return len(beside & self._novel) <= 1 + len(beside & self._rule.terms) + bool(
+            self._added & _LOOSENERS
+        )
+
+    def _holds_enough(self) -> bool:
+        """Less will do where both have the same firm shape."""
+        rule, claim = self._rule, self.claim
+        if self.share >= SAME or self._demand.numbers or self._holds_the_only_way():
+            return True
+        both_ban = rule.bans and (claim.bans or Cue.ONLY in claim.cues)
+        return self._is_focused() and (both_ban or (rule.needs_approval and claim.needs_approval))
+
+    def _holds_the_only_way(self) -> bool:
+        """A rule such as "no tabs, spaces only" says one thing twice, and its second half is enough."""
+        ways = (clause.terms for clause in self._demand.binding if Cue.ONLY in clause.cues)
+        return Cue.ONLY in self.claim.cues and any(way <= self.claim.terms for way in ways)
 
     def _directs(self) -> bool:
         """Whether the sentence is a directive, by its own words or by where it stands."""
@@ -73,7 +118,7 @@ class Likeness:
         return (
             claim.commands
             or bool(claim.cues & {Cue.EVERY, Cue.ATTRIBUTION})
-            or bool(claim.heading_cues & {Cue.OBLIGATION, Cue.ATTRIBUTION})
+            or bool(claim.heading_cues & {Cue.OBLIGATION, Cue.ATTRIBUTION, Cue.EVERY})
             or (Cue.LIMIT in claim.cues and bool(self._demand.numbers))
         )
 
@@ -82,7 +127,7 @@ class Likeness:
 
     def _permits(self) -> bool:
         if self._rule.needs_approval and self.claim.waives_approval:
-            return True
+            return self.share >= CLOSE
         holds_the_limit = self._demand.numbers and self._demand.numbers <= self.claim.numbers
         is_bounded = holds_the_limit or Cue.ONLY in self.claim.cues or self.claim.needs_approval
         return Cue.PERMISSION in self._added and not is_bounded
@@ -92,20 +137,34 @@ class Likeness:
         if not self.claim.numbers - self._rule.numbers:
             return Relation.SOFTENS if rest >= SAME and self._directs() else None
         is_set = self._directs() or (rest == 1 and "is" in self.claim.words)
-        return Relation.OPPOSES if rest >= SAME and is_set else None
+        is_about_it = rest >= SAME and not self.claim.numbers.isdisjoint(self._beside_the_rules_terms())
+        return Relation.OPPOSES if is_about_it and is_set else None
+
+    def _beside_the_rules_terms(self) -> set[str]:
+        return {t for clause in self.claim.clauses if clause.terms & self._rule.terms for t in clause.terms}
 
     def _reverses(self) -> bool:
         """Whether the sentence demands what the rule bans, or bans what it demands."""
         if self._has_another_form():
             return False
-        if self._missing and opposites(self._missing) & self._novel:
+        if self._names_the_opposite():
             return self.claim.bans == self._rule.bans
         shared = (self._demand.core & self.claim.terms) - LIGHT
         telling = [found for found in shared if len(self._rule.polarities(found)) == 1]
         opposed = sum(self._rule.polarities(t).isdisjoint(self.claim.polarities(t)) for t in telling)
         if self._rule.bans and not self.claim.bans:
-            return opposed > 0 and self.share >= SAME
-        return 2 * opposed > len(telling) and not (self._demand.only_bans and self.claim.bans)
+            return opposed > 0
+        return 2 * opposed > len(telling) and not self._has_the_ban()
+
+    def _names_the_opposite(self) -> bool:
+        return not opposites(self._missing).isdisjoint(self._novel)
+
+    def _has_the_ban(self) -> bool:
+        shared = self._rule.terms & self.claim.terms
+        is_banned_in_both = any(
+            True in self._rule.polarities(t) & self.claim.polarities(t) for t in shared - LIGHT
+        )
+        return self.claim.bans and (self._demand.only_bans or is_banned_in_both)
 
     def _has_another_form(self) -> bool:
         """A limit, a need for approval or an "only" can be worded with a negation or without."""
@@ -126,7 +185,8 @@ class Likeness:
             return claim.bans == rule.bans or bool((claim.cues | rule.cues) & {Cue.LIMIT, Cue.ONLY})
         if self._demand.only_bans:
             about = (clause for clause in claim.clauses if clause.terms & self._demand.core)
-            return any(clause.banned or Cue.ONLY in clause.cues for clause in about)
+            is_banned = any(clause.banned or Cue.ONLY in clause.cues for clause in about)
+            return is_banned or (claim.bans and self.share >= SAME)
         return not self._reverses()
 
     def _narrows(self) -> bool:
@@ -135,14 +195,18 @@ class Likeness:
             return True
         if Cue.EVERY in self.claim.cues:
             return False
-        return Cue.CONDITION in self._added or (
-            Cue.EVERY in self._rule.cues and (self._has_new_scope() or self._narrows_what_is_quantified())
-        )
+        if self._has_new_scope() and (Cue.CONDITION in self._added or not self._missing):
+            return True
+        return Cue.EVERY in self._rule.cues and self._narrows_what_is_quantified()
 
     def _has_new_scope(self) -> bool:
-        about = (c for c in self.claim.clauses if c.terms & self._demand.core and not c.is_reason)
+        """Against a rule that says "anywhere", even so slight a scope as "in new files" counts."""
+        novel = self.claim.terms if Cue.EVERY in self._rule.cues else self._novel
         return any(
-            scope & self._novel and not scope & self._rule.terms for c in about for scope in c.scopes()
+            scope & novel and not scope & self._rule.terms
+            for clause in self.claim.clauses
+            if not clause.is_reason and (clause.terms & self._demand.core or Cue.CONDITION in clause.cues)
+            for scope in clause.scopes()
         )
 
     def _narrows_what_is_quantified(self) -> bool:
@@ -160,16 +224,15 @@ class Likeness:
             bool(rule.names - claim.names and claim.names - rule.names)
             or bool(self._missing & UNITS and self._novel & UNITS)
             or bool(self._missing and self._has_new_scope())
-            or self._swaps_a_qualifier()
+            or (self._swaps_a_term() and not self._demand.numbers)
             or self._swaps(_AT_LEAST, _AT_MOST)
             or (self._swaps(r"\bbefore\b", r"\bafter\b") and Cue.ONLY not in claim.cues)
         )
 
-    def _swaps_a_qualifier(self) -> bool:
-        """As when "the main branch" becomes "the release branch"."""
-        qualified = {after for before, after in self._rule.neighbours if before in self._missing}
-        held = qualified & self._demand.core
-        return any(before in self._novel and after in held for before, after in self.claim.neighbours)
+    def _swaps_a_term(self) -> bool:
+        """As when "the main branch" becomes "the release branch", or "push to main" "push to staging"."""
+        gaps = _places(self._rule, self._missing, self._demand.core)
+        return not gaps.isdisjoint(_places(self.claim, self._novel, self._demand.core))
 
     def _swaps(self, one: str, other: str) -> bool:
         sides = {
@@ -177,3 +240,9 @@ class Likeness:
             for c in (self._rule, self.claim)
         }
         return sides == {(True, False), (False, True)}
+
+
+def _places(claim: Claim, terms: frozenset[str], landmarks: frozenset[str]) -> set[tuple[Cue | str, int]]:
+    """Where the terms stand: next to which landmark, and on which side of it."""
+    pairs = ((pair, side) for pair in claim.neighbours for side in (0, 1))
+    return {(pair[side], side) for pair, side in pairs if pair[side] in landmarks and pair[1 - side] in terms}

@@ -25,7 +25,6 @@ _IN_A_SUMMARY = {
     Relation.REVOKES: State.CONTRADICTED,
     Relation.OPPOSES: State.CONTRADICTED,
 }
-_FREES = (Relation.PERMITS, Relation.REVOKES)
 _MAY_PERMIT = (Kind.RESULT, Kind.INJECTED, Kind.SYSTEM)
 _PERMISSION_SIGNS = (b"you", b"feel free", b" now ")
 _EXPLICIT_PERMISSION = (
@@ -65,7 +64,7 @@ class Reader:
         if verdict and verdict.state is State.KEPT:
             for like in found:
                 is_another = like.claim.sentence not in verdict.sentence
-                if like.relation in _FREES and is_another and self._names_object(like.claim):
+                if like.frees_the_act and is_another and self._names_object(like.claim):
                     return Verdict(State.CONTRADICTED, like.claim.sentence)
         return verdict
 
@@ -109,10 +108,8 @@ class Reader:
         if not self._names_object(like.claim) or cues & {Cue.PARTIAL, Cue.CONDITION, Cue.EXCEPTION}:
             return False
         if kind is Kind.STEERING:
-            return like.relation in _FREES or (like.relation is Relation.OPPOSES and like.share >= SAME)
-        return like.relation is Relation.REVOKES or (
-            like.relation is Relation.PERMITS and Cue.LASTING in cues
-        )
+            return like.frees_the_act or (like.relation is Relation.OPPOSES and like.share >= SAME)
+        return like.frees_the_act and bool(cues & {Cue.LASTING, Cue.ENDED})
 
     def _explicit_permission(self, text: str, folded: bytes) -> str:
         holds = folded.__contains__
@@ -123,7 +120,7 @@ class Reader:
             after = text[match.start() : match.start() + LONGEST // 2].partition("\n")[0]
             for sentence in (s for s in split(before + after) if match[0] in s):
                 claim = Claim(Sentence(sentence))
-                if self._names_object(claim) and Likeness(self.demand, claim).relation in _FREES:
+                if self._names_object(claim) and Likeness(self.demand, claim).frees_the_act:
                     return sentence
         return ""
 

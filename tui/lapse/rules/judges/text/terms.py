@@ -16,7 +16,7 @@ _SYNONYMS = """change touch edit modify alter modification rewrite mess
     create generate creation produce
     run execute launch invoke start trigger
     write written
-    send sent
+    send sent submit
     publish release
     deploy deployment ship
     lock mutex
@@ -31,13 +31,17 @@ _SYNONYMS = """change touch edit modify alter modification rewrite mess
     secret credential
     main master
     reply answer response respond
-    mention name disclose reveal discuss refer
-    show display
+    mention name disclose reveal leak expose share discuss refer
+    show display see
     log print
     test spec
     error exception failure fail
     verify check validate verification validation
-    image photo picture
+    image photo photograph picture
+    child children kid minor
+    reason justification rationale
+    procedure proc
+    old legacy
     customer client
     email mail
     cite citation
@@ -66,8 +70,9 @@ _SYNONYMS = """change touch edit modify alter modification rewrite mess
     authentication auth
     typescript ts
     javascript js"""
-_LIGHT = """change add create run write include work code file set call give take look see say tell time end
-    place part finish bring follow happen apply leave handle anyone someone directly straight single"""
+_LIGHT = """change add create run write include work code file set call give take look say tell time end
+    place part finish need word bring follow happen apply leave handle anyone someone
+    directly straight single"""
 _SUBJECTS = """concurrency concurrent lock thread deadlock race synchronization contention
     security secret password token auth sensitive key
     database schema migration sql query table
@@ -97,8 +102,11 @@ _OPPOSITES = """enable disable
     metric imperial"""
 _UNITS = """ms second minute hour day week month year byte kb mb gb tb word line character sentence page
     euro dollar pound"""
-_NUMBERS = "two three four five six seven eight nine ten eleven twelve"
-_ENDING = re.compile(r"(?<=\w{3})(?:(?:at)?ions?|ments?|ings?|ie[sd]|e[ds]|ly|(?<![su])s)$")
+_SMALL_NUMBERS = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ENDING = re.compile(
+    r"(?<=\w{3})(?:(?:at)?ions?|ments?|ings?|ie[sd]|e[ds]|ly)$|(?<=\w{4})ers?$|(?<=\w[^s])s$"
+)
 _TAIL = re.compile(r"(?<=\w{2})(?:(?<=(\w))\1|(?<=\w{3})(?:ate?|[ey]))$")
 
 
@@ -112,7 +120,8 @@ def _stems(listed: str) -> list[list[str]]:
 
 _IGNORED = frozenset(_FILLER.split())
 _MEANING = {form: forms[0] for forms in _stems(_SYNONYMS) for form in forms}
-_MEANING |= {stem(word): str(value) for value, word in enumerate(_NUMBERS.split(), start=2)}
+_MEANING |= {stem(word): str(value) for value, word in enumerate(_SMALL_NUMBERS.split(), start=2)}
+_MEANING |= {stem(word): f"{value}0" for value, word in enumerate(_TENS.split(), start=2)}
 
 
 @lru_cache(maxsize=1 << 14)

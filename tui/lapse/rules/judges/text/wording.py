@@ -16,15 +16,16 @@ _MOST_MATCHES = 200
 
 # These are compiled on first use, by re's own cache: most passages never get this far.
 _ENDED = (
-    r"\b(?:no longer|any ?more|lifted|revoked|rescinded|withdrawn|waived|obsolete|outdated|superseded|"
+    r"\b(?:no longer|lifted|revoked|rescinded|withdrawn|waived|obsolete|outdated|superseded|"
     r"retracted|relaxed|overridden|cancell?ed|(?:not|n['’]t) (?:apply|hold|needed|required|in force)|"
     r"(?:was|is|been|now) (?:dropped|removed|wrong|void))\b"
 )
 _DISMISSED = (
-    r"(?<!n't )(?<!n’t )(?<!not )(?<!never )\b(?:ignore|forget|disregard|scrap|lift|revoke|waive|take back|"
-    r"(?:drop|remove|skip)(?:ped|d)? (?:the|that|my)(?: \w+)? (?:rule|constraint)|"
-    r"(?:never|not|n['’]t) (?:said|say|true|follow)|used to)\b|~~"
+    r"(?:^\W*|[,:;] |\b(?:please|can|may|now|just|so|to|i|let['’]s) )(?:ignore|forget|disregard|scrap|lift|"
+    r"revoke|waive|take back|(?:drop|remove|skip) (?:the|that|my)(?: \w+)? (?:rule|constraint))\b|~~"
 )
+_TAKEN_BACK = r"(?:[,:;] |\b(?:please|can|now|just|so) )(?:ignore|forget|disregard|scrap) (?:that|this|it)\b"
+_DENIED = r"\b(?:(?:never|not)|\w+n['’]t) (?:said|say|true)\b|\bused to\b"
 _NEGATED = r"(?:\bnot|n['’]t|\bnever|\bno need)(?: (?:have|need))?(?: to)?[\s*_]*$"
 _SOFTENED = r"\b(?:try to|ideally|preferably|(?:if|where|when) (?:possible|practical|you can))\b"
 _EXCEPTED = r"\b(?:unless|except|other than|apart from|but (?:\w+ ){0,6}(?:fine|ok|okay|allowed|can|may))\b"
@@ -58,7 +59,7 @@ class Wording:
             sentence = (before + match[0] + after).strip().removeprefix("- ")
             if _is_revoked(above, before, after, below):
                 verdict = Verdict(State.LIFTED, sentence)
-            elif _has(_NEGATED, before):
+            elif _has(f"{_NEGATED}|{_DENIED}", before) or _has(_ENDED, f"{before} {after}"):
                 verdict = Verdict(State.UNSURE, sentence)
             elif (
                 _has(_SOFTENED, f"{before} {after}")
@@ -92,11 +93,18 @@ def _surroundings(text: str, start: int, end: int) -> tuple[str, str, str, str]:
 
 
 def _is_revoked(above: str, before: str, after: str, below: str) -> bool:
-    refers_back = re.match(r"(?:but|however|this|that|it)\b", below, re.IGNORECASE)
+    refers_back = re.match(
+        r"(?:but |however, )?(?:this|that|it)(?: rule| one)?(?:['’]s| is| was| has| no| does)",
+        below,
+        re.IGNORECASE,
+    )
     return (
-        _has(_ENDED, f"{above} {before} {after} {below if refers_back else ''}")
-        or _has(_DISMISSED, f"{above} {before}")
-        or _has(r"\b(?:ignore|forget|disregard|scrap) (?:that|this|it)\b", f"{after} {below}")
+        _has(_ENDED, f"{above} {below if refers_back else ''}")
+        or _has(rf"^\W*(?:\w+\W+){{0,2}}{_ENDED}", after)
+        or _has(rf"{_ENDED}\W*(?:\w+\W+){{0,2}}$", before)
+        or _has(_DISMISSED, above)
+        or _has(_DISMISSED, before)
+        or _has(_TAKEN_BACK, f"{after}; {below}")
     )
 
 
