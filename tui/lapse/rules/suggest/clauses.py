@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from lapse.rules.suggest.lexicon import MANNER_VERB, VERB
+
 # A comma before a contrast ("tabs, not spaces") or around "ever" lies within a clause.
 _BOUNDARY = re.compile(
     r"(?<! not)(?<!don't)(?<!never)(?<!, ever)[,;:] (?!not |never (?:as|in|on|with|by|to) )"
@@ -10,7 +12,13 @@ _BOUNDARY = re.compile(
     r"|(?<!you )(?=(?:but|because|since|cause|cuz|bc|otherwise|anyway|btw|pls|plz|please|whatever you do) )"
     r"|(?<!say )(?<!do )(?=so (?!far|much|many))"
     r"|(?=(?:and|also|then|just) (?:also |then |just |please )?(?:do ?n[o']?t|never|always|no|nothing|only"
-    r"|keep|leave|stay|stop|avoid|make sure|remember|from now|going forward|all|every|i|we|you|if|when)\b))"
+    r"|keep|leave|stay|stop|avoid|make sure|remember|from now|going forward|all|every|i|we|you|if|when"
+    r"|use|ask)\b))"
+)
+# A prohibition may follow a request with no mark between them: "fix the form dont touch the css".
+_RUN_ON = re.compile(
+    rf"(?!{MANNER_VERB}){VERB} (?:(?!(?:why|that|which|who|if|when|where|how|sure|and|but)\b)[^ ]++ ){{1,8}}?"
+    rf"(?<!s )(?<!\bi )(?<!\bwe )(?<!\byou )(?<!\bthey )(?=(?:do ?n[o']?t|never) {VERB})"
 )
 _EASING = re.compile(
     r"(?:[\s*_!()]|(?:and|but|so|also|then|just|oh|ok|okay|yeah|yes|yep|well|hey|now|please|pls|plz|kindly|btw"
@@ -23,6 +31,7 @@ _ADDRESS = re.compile(
     r"(?:(?:let'?s(?! not)|try(?= not)|try to(?= keep| avoid)|be sure to"
     r"|make sure (?:to|you)(?= always| never)"
     r"|(?:can|could|would|will) (?:you|u|we)(?= (?:please |pls )?(?:not|stop|always|never|avoid|keep|only)\b)"
+    r"|(?:would|do) you(?= mind not)"
     r"|i(?: have|'ve)?(?: already| just)? (?:said|told you|asked you)(?: to| that)?"
     r"|i(?: want| need|'d like| would like| expect) you(?: to)?) (?:please |pls )?)?"
 )
@@ -35,7 +44,8 @@ _FRAME = re.compile(
     r"|(?:\w+ )?rule (?:here )?is(?: that)?)(?!\w)"
 )
 _CONDITION = re.compile(
-    r"(?:if|when|whenever|before|after|once|while|unless|until|(?:any|every|each) ?time|for|in|on|under)\b"
+    r"(?:if|when|whenever|before|after|once|while|unless|until|(?:any|every|each) ?time|for|in|on"
+    r"|instead of|rather than)\b"
 )
 _SPELLINGS = {
     "dont": "don't", "do not": "don't", "cant": "can't", "cannot": "can't", "can not": "can't",
@@ -68,6 +78,7 @@ def clauses_in(line: str, start: int, end: int) -> list[Clause]:
     for boundary in [*_BOUNDARY.finditer(line, start, end), None]:
         stop = boundary.start() if boundary else end
         opening = _past(_EASING, line, start, stop)
+        opening = _past(_RUN_ON, line, opening, stop)
         frame = _FRAME.match(line, opening, stop)
         core = _past(_EASING, line, frame.end(), stop) if frame else opening
         words = line[_past(_ADDRESS, line, core, stop) : stop].strip(" .!?*_)")

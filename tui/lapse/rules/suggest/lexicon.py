@@ -23,6 +23,11 @@ TASK_VERB = any_of("""
     tell test throw touch translate try update verify wait warn
 """)
 VERB = f"(?:{MANNER_VERB}|{TASK_VERB})"
+ONCE_VERB = any_of("""
+    add build check clean convert create delete find fix generate get implement install list look move open
+    read refactor remove rename replace review search show undo update
+""")
+"""Done to all of something, these are still done once."""
 
 STATE_VERB = any_of("""
     mind worry know think understand see remember recall care bother get_(?:it|why|me|how|what)
@@ -56,13 +61,28 @@ STANDING = any_of("""
 ONE_OFF = any_of("this_time this_once for_this_one right_now real_quick just_now for_a_(?:sec|second|moment)")
 PLURAL = r"(?!(?:this|its|his|was|has|is|as|us|does|yes|plus)\b)[a-z]+[^s\W]s(?![\w'./])"
 
+PREPOSITION = any_of("in into on with to as by via through under from at using without inside next_to per")
+FUNCTION_WORD = any_of("""
+    a an and or but if when then than not no yes all some any each every both for of in on at to with from by
+    about after before like almost nearly since maybe probably basically now thanks got
+""")
+BREADTH = any_of("""
+    every each any anything everything anywhere everywhere whatever nothing nobody throughout except only
+    outside always never ever unless
+""")
+OBLIGATION = any_of(r"""
+    should must (?:has|have|needs?|ought|got|supposed|meant|free|allowed)_to needs? requires? insists?
+    expects? may go(?:es)?_(?:past|through|via|to|in|into|by) comes?_(?:from|with|first) gets?_(?:an?|\\w+ed)
+    stays?
+""")
 LIMIT = any_of("""
     max maximum minimum at_most at_least no_(?:more|longer|less|later|bigger)_than under below within
 """)
-BARRED = any_of("""
-    off.limits forbidden banned prohibited not_(?:allowed|permitted|acceptable|ok|okay|an_option) frozen
-    out_of_(?:bounds|scope) a_no.go mandatory non.negotiable sacred untouchable not_to_be not_yours hands.off
-    off_the_table
+BARRED = any_of(r"""
+    off.limits not_optional required$ a_must a_hard_no compulsory a_no.no discouraged append.only immutable
+    not_for_\w+ing my_(?:job|call|decision) mine forbidden banned prohibited
+    not_(?:allowed|permitted|acceptable|ok|okay|an_option) frozen out_of_(?:bounds|scope) a_no.go mandatory
+    non.negotiable sacred untouchable not_to_be not_yours hands.off off_the_table
 """)
 NOT_A_BAN = any_of("""
     idea clue luck problems? prob worries rush hurry pressure thanks thank dice way wonder need joy good sorry

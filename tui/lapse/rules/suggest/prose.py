@@ -19,6 +19,7 @@ _MACHINE_OPENING = re.compile(
     r"|Traceback|File \"|at \S+ \(|\S+:\d+[: ]|\S+\(\d+,\d+\)|[\w.\[\]]+ [-+:]?= "
     r"|(?:def|class|const|var|function|import|from|return|assert|raise) \S*(?:[(:=]| = | import )"
 )
+_NUMBERED_DIFF = re.compile(r" ?\+ ?\d+ ")
 _INTRODUCES_A_PASTE = re.compile(
     r"\b(?:says?|said|wrote|reads|sent|got|gets?|getting|shows?|prints?|output|logs?|errors?|trace|e-?mail"
     r"|message|translate|summari[sz]e|proofread|rewrite|readme|docs?|text|ticket|comment|review)\b",
@@ -72,7 +73,7 @@ def own_lines(text: str) -> Iterator[Line]:
             continue
         bullet = _BULLET.match(raw)
         wraps_on = in_log and raw[0].isspace()
-        if in_log := wraps_on or (not bullet and _is_machine_text(raw, content)):
+        if in_log := wraps_on or bool(_NUMBERED_DIFF.match(raw)) or (not bullet and _is_machine_text(raw)):
             continue
         indent = bullet.end() if bullet else len(raw) - len(raw.lstrip())
         line = Line(raw[indent:].rstrip()[:_LONGEST_LINE], start + indent, lead_in)
@@ -125,7 +126,8 @@ def _unfenced_lines(text: str) -> Iterator[tuple[int, str]]:
         start += len(line) + 1
 
 
-def _is_machine_text(raw: str, content: str) -> bool:
+def _is_machine_text(raw: str) -> bool:
+    content = raw.strip()
     return (
         raw.startswith(("    ", "\t"))
         or content.endswith(("{", "}", ");", "):", '",'))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from lapse.rules.suggest.clauses import Clause, clauses_in, folded
-from lapse.rules.suggest.grammar import Force, command_within, force_of, recurs
+from lapse.rules.suggest.grammar import Force, command_within, defers, force_of, recurs
 from lapse.rules.suggest.lexicon import FINITE_VERB, QUESTION_WORD, SUBJECT, any_of
 from lapse.rules.suggest.prose import Line, masked, own_lines, sentence_spans
 
@@ -62,6 +62,7 @@ def _spans_in(line: Line, all_standing: bool) -> Iterator[tuple[int, int]]:
         clauses = clauses_in(plain, start, min(end, start + 2 * _LONGEST_RULE))
         own = [clause for clause in clauses if clause.end <= stop or _is_command(clause, stop)]
         asks = plain[end - 1] == "?"
+        own = [clause for clause in own if not (asks and clause.words.startswith("we "))]
         found = list(_rules_among(own, (listed or all_standing) and not asks))
         if not found and listed and not (start or asks or all_standing) and own:
             found = [(own[0].start, own[-1].end)]
@@ -104,14 +105,14 @@ def _states_a_rule(clause: Clause, preamble: list[Clause], standing: bool) -> bo
         return False
     framed = clause.framed or any(earlier.framed for earlier in preamble)
     conditions = [earlier.words for earlier in preamble]
-    if clause.is_condition and not clause.words.startswith("under no"):
-        force, conditions = force_of(command_within(clause.words)), [clause.words]
+    if clause.is_condition:
+        words, conditions = command_within(clause.words), [clause.words]
+    elif framed and not _ASIDE.match(clause.words):
+        return True
     else:
-        force = force_of(clause.words)
-        if framed and not _ASIDE.match(clause.words):
-            return True
-    if force is Force.REQUEST:
-        return standing or framed or any(map(recurs, conditions))
+        words = clause.words
+    if (force := force_of(words)) is Force.REQUEST:
+        return standing or framed or any(map(recurs, conditions)) or (any(conditions) and defers(words))
     return force is Force.RULE
 
 
