@@ -157,7 +157,8 @@ _GENERAL_STATEMENT = _either(
 )
 # "we don't use inheritance", "I prefer early returns"
 _CUSTOM = _either(
-    rf"we (?:{MANNER_VERB}|lint|test) (?!{_POINTER})|i (?:(?:don't )?like|love|hate|dislike) {_KIND}",
+    rf"we (?:{MANNER_VERB}|lint|test) (?!{_POINTER})",
+    rf"i (?:(?:don't )?like|love|hate|dislike) {_KIND}",
     r"i(?:'ll| will)? (?:do|handle|run|write|make) (?:the|all) (?:\w+s|\w+ing)(?: myself)?$",
     r"(?:i )?wouldn't want|it(?:'d| would) be \w+ if you (?:didn't|never|always|stopped|kept|avoided)",
     rf"(?:i|we) (?:want|expect|need) .*\b(?:with|for|on|before|after) {EVERY}",
@@ -173,7 +174,8 @@ _CUSTOM = _either(
 # Whatever its exact form, a clause that both directs and ranges over many cases is a rule.
 _BROAD = re.compile(rf"\b{BREADTH}(?! (?:of|time|else)\b)")
 _DIRECTS = _either(
-    rf"(?!{ONCE_VERB}|tell|count|give me|try|say|print|go|let|have|do)(?:{VERB}|{_CONTENT_WORD} {_PARTICULAR})",
+    rf"(?!{ONCE_VERB}|tell|count|give me|try|say|print|go|let|have|do)"
+    rf"(?:{VERB}|{_CONTENT_WORD} {_PARTICULAR})",
     rf"(?!i |it |that |this |there |nobody needs).*\b{OBLIGATION} ",
     rf"(?:everything|{_NOUN_PHRASE}(?: only)?) (?:{PREPOSITION}|for|after|before) ",
 )
