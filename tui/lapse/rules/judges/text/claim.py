@@ -27,7 +27,7 @@ _BREAK = re.compile(
     r"and (?:never|not|no|do|don|must|always))\b)"
 )
 _REASON = r"because|since|so|as|otherwise|which|that|i|im|we|they|it|he|she|our|my|like|last"
-_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "with", "over", "outside"}
+_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "over", "outside"}
 _PARAPHRASES = (("process-wide", "global"), ("pull request", "pr"), ("hard-cod", "hardcod"), ("≤", " max "))
 _NO_APPROVAL = (
     r"(?:\bno(?: need to| need for| longer needs?| \w+)?|(?:\bnot|n['’]t)(?: need| have| require)?(?: to)?|"

@@ -105,7 +105,9 @@ class Likeness:
         if self.share >= SAME or self._demand.numbers or self._holds_the_only_way():
             return True
         both_ban = rule.bans and (claim.bans or Cue.ONLY in claim.cues)
-        return self._is_focused() and (both_ban or (rule.needs_approval and claim.needs_approval))
+        both_ask = rule.needs_approval and claim.needs_approval
+        both_generalise = Cue.EVERY in rule.cues & claim.cues and len(self._held) > 1
+        return self._is_focused() and (both_ban or both_ask or both_generalise)
 
     def _holds_the_only_way(self) -> bool:
         """A rule such as "no tabs, spaces only" says one thing twice, and its second half is enough."""
@@ -212,7 +214,7 @@ class Likeness:
     def _narrows_what_is_quantified(self) -> bool:
         """As when "every model" becomes "key models", or is gone."""
         quantified = {after for before, after in self._rule.neighbours if before is Cue.EVERY}
-        if "always" in self._rule.words:
+        if self._rule.words.isdisjoint(("every", "each", "all", "any")):
             return False
         is_modified = any(b in self._novel and a in quantified for b, a in self.claim.neighbours)
         return is_modified or not quantified.isdisjoint(self._missing)
