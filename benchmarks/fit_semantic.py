@@ -12,12 +12,17 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
+from benchmarks.judges import Tally, describe
+from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.semantic.combiner import BIAS, FITTED, OUTCOMES, Combiner
 from lapse.rules.judges.semantic.phrasing import clauses
 from lapse.rules.judges.semantic.retrieval import Candidate, Retriever
 from lapse.rules.judges.semantic.store import ModelStore
 from lapse.rules.judges.semantic.transformer import softmax
+from lapse.rules.judges.text import TextJudge
+from lapse.rules.rule import Rule
 from lapse.rules.states import State
+from lapse.transcript.entry import Kind
 
 TUNING = Path(__file__).parent / "cases/tuning"
 FOLDS = 6
@@ -33,6 +38,7 @@ class Example(Struct, frozen=True):
     label: State
     evidence: str
     candidates: list[Candidate]
+    by_text: Verdict | None
 
     def outcome(self, candidate: Candidate) -> State:
         """The label belongs to the clause that is its evidence. The others do not state the rule."""
@@ -46,7 +52,8 @@ def observe(retriever: Retriever, files: Sequence[Path]) -> Iterator[Example]:
         found = clauses(case["summary"])
         for rule in case["rules"]:
             candidates = retriever.candidates(rule["rule"], found)
-            yield Example(number, State(rule["label"]), rule["evidence"] or "", candidates)
+            (by_text,) = TextJudge().read([Rule("rule", rule["rule"])], case["summary"], Kind.SUMMARY)
+            yield Example(number, State(rule["label"]), rule["evidence"] or "", candidates, by_text)
 
 
 def fit(examples: Sequence[Example]) -> dict[str, list[float]]:
@@ -64,26 +71,16 @@ def fit(examples: Sequence[Example]) -> dict[str, list[float]]:
     return {name: [round(w, 3) for w in row] for name, row in zip(names, weights.tolist(), strict=True)}
 
 
-def cross_validate(examples: Sequence[Example]) -> Counter[tuple[State, State]]:
+def cross_validate(examples: Sequence[Example]) -> Tally:
     """Counts pairs of label and verdict. No summary is judged by weights that were fitted to it."""
-    pairs: Counter[tuple[State, State]] = Counter()
+    pairs: Tally = Counter()
     for fold in range(FOLDS):
         combiner = Combiner(fit([example for example in examples if example.summary % FOLDS != fold]))
         for example in examples:
             if example.summary % FOLDS == fold:
-                verdict = combiner.verdict(example.candidates)
+                verdict = combiner.verdict(example.candidates, example.by_text)
                 pairs[example.label, verdict.state if verdict else State.DROPPED] += 1
     return pairs
-
-
-def describe(pairs: Counter[tuple[State, State]]) -> str:
-    labels, verdicts = (Counter(pair[side] for pair in pairs.elements()) for side in (0, 1))
-    found = pairs[State.KEPT, State.KEPT]
-    f1 = sum(2 * pairs[state, state] / (labels[state] + verdicts[state]) for state in labels) / len(labels)
-    return (
-        f"lost but called kept {verdicts[State.KEPT] - found}/{pairs.total() - labels[State.KEPT]}, "
-        f"kept and found {found}/{labels[State.KEPT]}, unsure {verdicts[State.UNSURE]}, macro-F1 {f1:.2f}"
-    )
 
 
 def main() -> None:

@@ -91,6 +91,12 @@ def test_summaries_get_each_verdict_with_its_sentence(judge):
 
 
 @needs_models
+def test_a_hedge_about_the_subject_alone_is_weakened(judge):
+    rule, vague = Rule("lock", "Never use a global lock in the importer"), "Be careful with concurrency."
+    assert judge.read([rule], summary(vague), Kind.SUMMARY) == [Verdict(State.WEAKENED, vague)]
+
+
+@needs_models
 def test_a_prompt_states_the_rule_only_by_restating_it(judge):
     log = "".join(f"worker {n} could not reach the branch office\n" for n in range(2000))
     assert judge.read([RULE], log + REWORDED, Kind.PROMPT) == [Verdict(State.KEPT, REWORDED)]

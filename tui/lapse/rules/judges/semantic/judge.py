@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 
+from lapse import __version__
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.cache import VerdictCache
 from lapse.rules.judges.cues import Cue, cues, words
@@ -41,7 +42,7 @@ class SemanticJudge:
         self._retriever = Retriever(store)
         self._combiner = Combiner.fitted()
         weights = hashlib.sha256(FITTED.read_bytes()).hexdigest()
-        self._cache = VerdictCache(f"{self.name} {_METHOD} {MODELS} {weights}")
+        self._cache = VerdictCache(f"{self.name} {__version__} {_METHOD} {MODELS} {weights}")
 
     def read(self, rules: Sequence[Rule], text: str, kind: Kind) -> Sequence[Verdict | None]:
         by_text = self._text_judge.read(rules, text, kind)
@@ -61,7 +62,10 @@ class SemanticJudge:
             return by_text
         if len(found) > _MOST_IN_A_SUMMARY:
             found = _sharing_terms(rule, found)[:_MOST_IN_A_SUMMARY]
-        return reconcile(self._by_models(rule, text, Kind.SUMMARY, found, RELATED), by_text)
+        verdict = self._by_models(rule, text, Kind.SUMMARY, found, by_text)
+        # The vaguest forms name only the rule's subject or its topics, which the text judge knows better.
+        is_blurred = by_text and by_text.state is State.WEAKENED
+        return verdict or (by_text if is_blurred else None)
 
     def _in_instructions(
         self, rule: Rule, text: str, kind: Kind, orders: list[Clause], by_text: Verdict | None
@@ -72,26 +76,20 @@ class SemanticJudge:
         if by_text and _spelling(rule.text) in _spelling(by_text.sentence):
             return by_text
         close = _sharing_terms(rule, orders)[:_MOST_IN_INSTRUCTIONS]
-        verdict = self._by_models(rule, text, kind, close, _RESTATING)
+        verdict = self._by_models(rule, text, kind, close, by_text)
         return verdict if verdict and verdict.state is State.KEPT else by_text
 
     def _by_models(
-        self, rule: Rule, text: str, kind: Kind, found: list[Clause], least: float
+        self, rule: Rule, text: str, kind: Kind, found: list[Clause], by_text: Verdict | None
     ) -> Verdict | None:
         if not found:
             return None
         if cached := self._cache.get(rule, text, kind):
             return cached[0]
-        verdict = self._combiner.verdict(self._retriever.candidates(rule.text, found, least))
+        least = RELATED if kind is Kind.SUMMARY else _RESTATING
+        verdict = self._combiner.verdict(self._retriever.candidates(rule.text, found, least), by_text)
         self._cache.put(rule, text, kind, verdict)
         return verdict
-
-
-def reconcile(by_models: Verdict | None, by_text: Verdict | None) -> Verdict | None:
-    """The models decide. But only the text judge knows a rule's topics, and so its vaguest forms."""
-    if by_models is None and by_text and by_text.state is State.WEAKENED:
-        return by_text
-    return by_models
 
 
 def _is_request(rule: Rule) -> bool:

@@ -23,6 +23,10 @@ class Candidate(Struct, frozen=True):
     clause: Clause
     features: Features
 
+    @property
+    def sentence(self) -> str:
+        return self.clause.sentence.text
+
 
 class Retriever:
     """Loads each model when it is first needed."""
