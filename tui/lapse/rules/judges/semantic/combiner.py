@@ -11,7 +11,7 @@ import numpy as np
 
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.cues import Cue, cues
-from lapse.rules.judges.semantic.features import Features
+from lapse.rules.judges.semantic.features import ENTAILS, Features
 from lapse.rules.judges.semantic.retrieval import Candidate
 from lapse.rules.judges.semantic.transformer import softmax
 from lapse.rules.states import State
@@ -24,6 +24,7 @@ OUTCOMES = (State.DROPPED, State.KEPT, State.WEAKENED, State.CONTRADICTED)
 _PROOF = 0.5
 """The chance that `kept` needs. It must outweigh all else together: a false `kept` is the worst error."""
 _PROOF_IF_SECONDED = 0.2
+_OUTRIGHT = 0.8
 _OVERRULING = 0.85
 """The chance at which one clause's contradiction outranks another clause that keeps the rule."""
 _UNRELATED = 0.55
@@ -58,6 +59,11 @@ class Combiner:
         state = max(State.WEAKENED, State.CONTRADICTED, key=chances.__getitem__)
         is_clear = chances[state] >= (1 - chances[State.DROPPED]) / 2
         return Verdict(state if is_clear else State.UNSURE, candidate.sentence)
+
+    def restatement(self, candidates: Sequence[Candidate]) -> Verdict | None:
+        """`kept` or None. The weights are fitted to summaries, so other text needs entailment outright."""
+        verdict = self.verdict([c for c in candidates if c.features[ENTAILS] >= _OUTRIGHT])
+        return verdict if verdict and verdict.state is State.KEPT else None
 
 
 def _is_in_doubt(candidate: Candidate) -> bool:

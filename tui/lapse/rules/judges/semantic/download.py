@@ -23,7 +23,8 @@ def download(model: Model, files: Iterable[str], cache: Path, on_notice: Callabl
             )
         # The hub, its HTTP client and its transfer library share no narrower base class.
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0].partition(". ")[0] or type(error).__name__
+            root = error.__cause__ or error
+            cause = str(root).strip().partition("\n")[0].partition(". ")[0] or type(root).__name__
             raise LapseError(
                 f"could not download {model.repository} ({cause}); "
                 "check the network, or name a folder of models with --models"

@@ -10,6 +10,9 @@ from lapse.rules.judges.text.terms import term
 
 Features = dict[str, float]
 
+FORWARD, BACKWARD = "clause to rule", "rule to clause"
+ENTAILS = f"{FORWARD}: entails, chance"
+
 
 def of_retrieval(similarity: float, best: float) -> Features:
     return {

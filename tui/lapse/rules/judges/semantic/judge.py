@@ -11,7 +11,7 @@ from lapse.rules.judges.cues import Cue, cues, words
 from lapse.rules.judges.semantic.combiner import FITTED, Combiner
 from lapse.rules.judges.semantic.features import terms
 from lapse.rules.judges.semantic.phrasing import Clause, clauses
-from lapse.rules.judges.semantic.retrieval import RELATED, Retriever
+from lapse.rules.judges.semantic.retrieval import Retriever
 from lapse.rules.judges.semantic.store import MODELS, ModelStore
 from lapse.rules.judges.text import TextJudge
 from lapse.rules.judges.text.terms import LIGHT
@@ -19,7 +19,7 @@ from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
 
-_METHOD = 1
+_METHOD = 2
 """Raise this when the same models and weights would give other verdicts: it retires the cached ones."""
 
 _LONGEST_RULE = 40
@@ -70,14 +70,12 @@ class SemanticJudge:
     def _in_instructions(
         self, rule: Rule, text: str, kind: Kind, orders: list[Clause], by_text: Verdict | None
     ) -> Verdict | None:
-        """The models can only add a statement of the rule here. What merely touches its topic is None."""
-        if _is_request(rule) or (by_text and by_text.state is not State.UNSURE):
-            return by_text
-        if by_text and _spelling(rule.text) in _spelling(by_text.sentence):
+        """The models only say whether this states the rule. What merely touches its topic is None."""
+        is_quoted = by_text and _spelling(rule.text) in _spelling(by_text.sentence)
+        if is_quoted or _is_request(rule) or (by_text and by_text.state not in (State.KEPT, State.UNSURE)):
             return by_text
         close = _sharing_terms(rule, orders)[:_MOST_IN_INSTRUCTIONS]
-        verdict = self._by_models(rule, text, kind, close, by_text)
-        return verdict if verdict and verdict.state is State.KEPT else by_text
+        return self._by_models(rule, text, kind, close, by_text) if close else by_text
 
     def _by_models(
         self, rule: Rule, text: str, kind: Kind, found: list[Clause], by_text: Verdict | None
@@ -86,8 +84,10 @@ class SemanticJudge:
             return None
         if cached := self._cache.get(rule, text, kind):
             return cached[0]
-        least = RELATED if kind is Kind.SUMMARY else _RESTATING
-        verdict = self._combiner.verdict(self._retriever.candidates(rule.text, found, least), by_text)
+        if kind is Kind.SUMMARY:
+            verdict = self._combiner.verdict(self._retriever.candidates(rule.text, found), by_text)
+        else:
+            verdict = self._combiner.restatement(self._retriever.candidates(rule.text, found, _RESTATING))
         self._cache.put(rule, text, kind, verdict)
         return verdict
 

@@ -5,7 +5,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from lapse.rules.judges.semantic.features import Features, of_entailment, of_retrieval, of_wording
+from lapse.rules.judges.semantic.features import (
+    BACKWARD,
+    FORWARD,
+    Features,
+    of_entailment,
+    of_retrieval,
+    of_wording,
+)
 from lapse.rules.judges.semantic.models import Embedder, Entailer
 from lapse.rules.judges.semantic.phrasing import Clause, as_statement, plain
 from lapse.rules.judges.semantic.store import EMBEDDING, ENTAILMENT, ModelStore
@@ -46,8 +53,8 @@ class Retriever:
             Candidate(
                 clause,
                 of_retrieval(similarity, best=closest[0][0])
-                | of_entailment("clause to rule", logits[n])
-                | of_entailment("rule to clause", logits[len(pairs) + n])
+                | of_entailment(FORWARD, logits[n])
+                | of_entailment(BACKWARD, logits[len(pairs) + n])
                 | of_wording(rule, clause),
             )
             for n, (similarity, clause) in enumerate(closest)
