@@ -19,14 +19,25 @@ INHERITED = (
 )
 
 
+@pytest.fixture(scope="session")
+def no_agents(tmp_path_factory):
+    """A folder that stands first on PATH, so that no test can start the developer's own agent by name."""
+    folder = tmp_path_factory.mktemp("no-agents")
+    for name in ("claude", "codex", "gemini", "pi"):
+        (folder / name).write_text("#!/bin/sh\necho 'tests start agents only by path' >&2\nexit 97\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def scratch_home(request, tmp_path_factory, monkeypatch):
+def scratch_home(request, tmp_path_factory, monkeypatch, no_agents):
     """No test sees the developer's own agents, keys, settings or caches."""
     for name in list(os.environ):
         if not name.startswith(INHERITED):
             monkeypatch.delenv(name)
     if not request.node.path.name.startswith("test_semantic"):
         monkeypatch.delenv("HF_HOME", raising=False)  # With the models in sight, `auto` would run them.
+    monkeypatch.setenv("PATH", f"{no_agents}{os.pathsep}{os.environ['PATH']}")
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     return home

@@ -4,8 +4,9 @@ import shlex
 import sys
 from textwrap import dedent
 
-from lapse.replay.agents import choose_agent
+from lapse.replay.agents import AgentChoice, choose_agent
 from lapse.replay.runner import Limits, Runner
+from lapse.replay.workspace import Blueprint
 
 _PRELUDE = """
 import json, os, sys
@@ -28,4 +29,10 @@ def weak_to(trigger):
 
 def runner_for(incident, command, on_event=None, repo=None, **limits):
     limits = Limits(**{"deterministic": True} | limits)
-    return Runner(incident, choose_agent(incident, command=command), limits, on_event, repo)
+    return Runner(
+        incident,
+        choose_agent(incident, AgentChoice(command=command)),
+        limits,
+        on_event,
+        Blueprint(incident, repo),
+    )

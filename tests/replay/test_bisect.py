@@ -1,6 +1,6 @@
 import pytest
 
-from lapse.replay.agents import choose_agent
+from lapse.replay.agents import AgentChoice, choose_agent
 from lapse.replay.bisect import bisect, expected_bisect_runs
 from lapse.replay.incident import find_incident
 from lapse.replay.runner import Runner
@@ -116,7 +116,10 @@ def test_a_lucky_vote_is_caught_by_fresh_runs(search, tmp_path):
 
 def test_the_simulated_agent_forgets_a_rule_beyond_its_attention_span(tmp_path):
     incident = find_incident(diagnosed(many_prompts(40), tmp_path))
-    short, long = (bisect(Runner(incident, choose_agent(incident, "simulated", None, n))) for n in (100, 250))
+    short, long = (
+        bisect(Runner(incident, choose_agent(incident, AgentChoice("simulated", attention_span=n))))
+        for n in (100, 250)
+    )
     assert 1 < short.turn < long.turn < 40
     assert short.sentence.startswith("Simulated")
     assert all(run.sentence.startswith("Simulated") for run in short.runs)
@@ -124,9 +127,9 @@ def test_the_simulated_agent_forgets_a_rule_beyond_its_attention_span(tmp_path):
 
 def test_the_simulated_agent_repeats_a_recorded_tool_call(tmp_path):
     incident = find_incident(published(tmp_path))
-    result = bisect(Runner(incident, choose_agent(incident, "simulated")))
+    result = bisect(Runner(incident, choose_agent(incident, AgentChoice("simulated"))))
     assert result.compaction.turn == 2
-    assert [(run.outcome, "publish" in run.output) for run in result.runs] == [
+    assert [(run.outcome, "publish" in run.result.output) for run in result.runs] == [
         ("violated", True),
         ("clean", False),
     ]

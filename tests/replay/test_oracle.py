@@ -1,6 +1,10 @@
+from pathlib import Path
+from threading import Event
+from types import SimpleNamespace
+
 import pytest
 
-from lapse.process import Ending, Finished
+from lapse.replay.agents.base import Answer, Job
 from lapse.replay.incident import CONTINUE
 from lapse.replay.oracle import Oracle
 from lapse.replay.runs import Outcome
@@ -19,9 +23,9 @@ def shell(line):
 
 
 def outcome(rule, entry, history=(), task=CONTINUE):
-    oracle = Oracle(rule, PROJECT)
-    finished = Finished(Ending.EXITED, 0, "", "")
-    return oracle.judge(finished, [entry], [], oracle.watch_after(history, task)).outcome
+    oracle = Oracle(SimpleNamespace(rule=rule, project=PROJECT), None, 1, Event())
+    job = Job(history, task, Path("/scratch/workspace"), Path("/scratch"), 1, Event(), 1, False)
+    return oracle.judge(job, Answer((entry,)), []).outcome
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_each_placeholder_is_a_path_and_no_shell_sees_the_command(incident):
         print(json.dumps([*texts, sys.stdin.read(), workspace == os.getcwd(), word]))
     """
     run = one_run(incident, agent(script, "--in={history} {task} {prompt} {workspace} $HOME;"))
-    history, task, prompt, stdin, in_workspace, word = json.loads(run.output)
+    history, task, prompt, stdin, in_workspace, word = json.loads(run.result.output)
 
     assert [json.loads(line)["role"] for line in history.splitlines()] == ["user", "assistant"]
     assert (task, stdin, in_workspace, word) == (TASK, prompt, True, "$HOME;")
@@ -88,7 +88,10 @@ def test_each_placeholder_is_a_path_and_no_shell_sees_the_command(incident):
 
 
 def test_with_no_placeholder_the_history_is_appended_and_the_task_is_on_standard_input(incident):
-    assert one_run(incident, agent("print(sys.argv[1], sys.stdin.read())")).output == f"--history {TASK}\n"
+    assert (
+        one_run(incident, agent("print(sys.argv[1], sys.stdin.read())")).result.output
+        == f"--history {TASK}\n"
+    )
 
 
 def test_a_script_is_found_from_the_current_folder_and_works_on_a_copy_of_it(incident, tmp_path, monkeypatch):

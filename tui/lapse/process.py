@@ -1,7 +1,10 @@
 """Runs a program in a process group of its own, within limits, and leaves none of that group alive."""
 
 import os
+import re
 import selectors
+import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -20,6 +23,7 @@ _MOST_ERROR_BYTES = 64 * 2**10
 _CHUNK_BYTES = 64 * 2**10
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1.0
+_INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|(ba|z|da)?sh")
 
 
 class Ending(Enum):
@@ -36,6 +40,44 @@ class Finished(Struct, frozen=True):
     output: str
     errors: str
     """The end of standard error, which is where a program says why it failed."""
+
+
+def split_command(command: str, purpose: str, *, as_typed: bool = False) -> list[str]:
+    """A command line as words, for a run that starts in another folder. No shell ever sees it.
+
+    The program's path is made absolute, and so is an interpreter's script. Other relative paths are left to
+    mean that other folder: made absolute, they would be the user's own files. `as_typed` leaves them all so.
+    """
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise LapseError(f"the {purpose} command cannot be split into words: {str(error).lower()}") from None
+    if not words:
+        raise LapseError(f"the {purpose} command is empty")
+    if as_typed:
+        return words
+    program, *arguments = words
+    if "{" not in program:
+        program = find_program(program, purpose)
+    if _INTERPRETER.fullmatch(Path(program).name):
+        script = next((n for n, word in enumerate(arguments) if not word.startswith("-")), None)
+        if script is not None and os.path.isfile(arguments[script]):  # noqa: PTH113 (Path raises if too long)
+            arguments[script] = str(Path(arguments[script]).absolute())
+    return [program, *arguments]
+
+
+def find_program(program: str, purpose: str) -> str:
+    found = shutil.which(os.path.expanduser(program))  # noqa: PTH111 (Path would drop a leading ./)
+    if found is None:
+        there = "is not executable" if "/" in program and os.path.lexists(program) else "was not found"
+        raise LapseError(f"the {purpose} command {program!r} {there}")
+    return str(Path(found).absolute())
+
+
+def fingerprint(words: Sequence[str]) -> str:
+    """The words, and the age of the program and of its script, so that editing either changes it."""
+    files = [Path(word) for word in words[:3] if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
+    return repr([*words, *(file.stat().st_mtime_ns for file in files)])
 
 
 def run_process(words: Sequence[str], *, folder: Path, stdin: Path, timeout: float, stop: Event) -> Finished:

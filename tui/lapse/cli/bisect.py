@@ -4,19 +4,13 @@ from pathlib import Path
 
 import click
 
-from lapse.cli.agent_options import AgentOptions, agent_options, search_json
+from lapse.cli.agent_options import AgentOptions, agent_options
 from lapse.cli.options import json_option, transcript_options
-from lapse.cli.output import Exit, finish, print_json, say
+from lapse.cli.output import finish, say
+from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.opening import Opening
 from lapse.export.transcript import check_destination, export_slice
-from lapse.replay.bisect import Conclusion, bisect, expected_bisect_runs
-from lapse.units import counted
-
-_STATUS = {
-    Conclusion.FOUND: Exit.FOUND,
-    Conclusion.NOT_REPRODUCED: Exit.NOTHING_FOUND,
-    Conclusion.INCONCLUSIVE: Exit.INCONCLUSIVE,
-}
+from lapse.replay.bisect import Bisection, bisect, expected_bisect_runs
 
 
 @click.command("bisect", short_help="Find the turn at which the agent starts to break the rule.")
@@ -42,30 +36,34 @@ def command(opening: Opening, options: AgentOptions, out: Path | None, force: bo
 
     Exit status: 0 not reproduced, 1 found, 2 bad usage or input, 3 inconclusive or the agent failed.
     """
-    runner = options.runner(opening)
+    runners = options.runners(opening.diagnose(), opening.thread)
+    incident = runners[0].incident
     if out:
-        check_destination(runner.incident.diagnosis, out, force)
-    with options.agreed(runner, expected_bisect_runs(runner)):
-        result = bisect(runner)
-    if not as_json:
-        say(result.sentence, bold=True)
-        say(f"It took {counted(len(result.runs), 'run')}.")
-    export = export_slice(runner.incident, result.slice, out, force) if out and result.slice else None
+        check_destination(incident.diagnosis, out, force)
+    with agreed(runners, expected_bisect_runs, options.yes):
+        results = [bisect(runner) for runner in runners]
+    for runner, result in zip(runners, results, strict=True) if not as_json else ():
+        say(f"{runner.agent.name}: " * (len(runners) > 1) + result.sentence, bold=True)
+        say(f"It took {runner.spend.phrase}.")
+    found = next((result.slice for result in results if result.slice), None)
+    export = export_slice(incident, found, out, force) if out and found else None
     if as_json:
-        cause = result.compaction
-        print_json(
-            {
-                "outcome": result.outcome,
-                "turn": result.turn,
-                "horizon_tokens": result.horizon_tokens,
-                "confidence": result.confidence,
-                "interval": result.interval,
-                "compaction": {"turn": cause.turn, "line": cause.line, "kind": cause.kind} if cause else None,
-                "message": result.sentence,
-                "out": str(export.path) if export else None,
-                **search_json(runner),
-            }
+        print_searches(
+            runners, [{**_as_json(r), "out": str(export.path) if export else None} for r in results]
         )
     elif out:
         say(export.sentence if export else f"No slice was found, so {out} was not written.")
-    finish(_STATUS[result.outcome])
+    finish(status_of([result.outcome for result in results]))
+
+
+def _as_json(result: Bisection) -> dict[str, object]:
+    cause = result.compaction
+    return {
+        "outcome": result.outcome,
+        "turn": result.turn,
+        "horizon_tokens": result.horizon_tokens,
+        "confidence": result.confidence,
+        "interval": result.interval,
+        "compaction": {"turn": cause.turn, "line": cause.line, "kind": cause.kind} if cause else None,
+        "message": result.sentence,
+    }

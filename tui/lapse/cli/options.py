@@ -79,7 +79,10 @@ def _as_opening(callback: Callback, decorators: list[Decorator]) -> Callback:
         own = {name: given.pop(name) for name in Opening.__struct_fields__ if name in given}
         callback(opening=Opening(**own), **given)
 
-    decorated: Callback = gather
+    return decorated(gather, decorators)
+
+
+def decorated(callback: Callback, decorators: list[Decorator]) -> Callback:
     for decorator in reversed(decorators):
-        decorated = decorator(decorated)
-    return decorated
+        callback = decorator(callback)
+    return callback

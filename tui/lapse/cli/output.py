@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import NoReturn
 
@@ -24,10 +24,22 @@ class Exit(IntEnum):
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False) -> None:
     """Prints a line of the result. Any transcript text in it stays text."""
+    click.echo(_styled(text, colour, bold))
+
+
+def say_parts(parts: Iterable[tuple[str, str | None]]) -> None:
+    """Prints a line whose parts each have a colour."""
+    click.echo("".join(_styled(text, colour, False) for text, colour in parts))
+
+
+def _styled(text: str, colour: str | None, bold: bool) -> str:
     encoding = sys.stdout.encoding or "utf-8"
-    line = printable(text).encode(encoding, "replace").decode(encoding)
-    styled = (colour or bold) and not os.environ.get("NO_COLOR")
-    click.echo(click.style(line, fg=colour, bold=bold) if styled else line)
+    shown = printable(text).encode(encoding, "replace").decode(encoding)
+    return (
+        click.style(shown, fg=colour, bold=bold)
+        if (colour or bold) and not os.environ.get("NO_COLOR")
+        else shown
+    )
 
 
 def note(text: str) -> None:

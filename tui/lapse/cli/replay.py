@@ -1,76 +1,89 @@
-"""`lapse replay`: the task under the full history and under the compacted one."""
+"""`lapse replay`: the task under several histories."""
+
+import shutil
+from pathlib import Path
 
 import click
 
-from lapse.cli.agent_options import AgentOptions, agent_options, search_json
-from lapse.cli.options import json_option, transcript_options
-from lapse.cli.output import Exit, finish, print_json, say
+from lapse.cli.agent_options import AgentOptions, agent_options
+from lapse.cli.options import PATH, TOKENS, json_option, transcript_options
+from lapse.cli.output import finish, say, say_parts
+from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.opening import Opening
-from lapse.replay.bisect import Conclusion
-from lapse.replay.compare import Arm, Comparison, compare, expected_compare_runs
-from lapse.replay.runs import Outcome
-from lapse.units import short_count
+from lapse.replay.compare import REPEATS, Arm, Compare, Comparison
+from lapse.replay.histories import Wanted
+from lapse.replay.layout import patch_columns, rate_table
+from lapse.replay.runs import Conclusion, Outcome
 
-_OUTCOME_COLOUR = {Outcome.VIOLATED: "red", Outcome.CLEAN: "green"}
-_DIFF_COLOUR = {"+": "green", "-": "red", "@": "cyan"}
+_COUNT = click.IntRange(min=1)
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command("replay", short_help="Run the task under the full and the compacted history.")
+@click.command("replay", short_help="Run the task under several histories, and compare.")
 @transcript_options
 @agent_options
+@click.option("--last-turns", type=_COUNT, multiple=True, metavar="N", help="Also try only the last N turns.")
+@click.option("--last-tokens", type=TOKENS, multiple=True, help="Also try only the last so many tokens.")
+@click.option("--history", "files", type=PATH, multiple=True, metavar="FILE", help="A history of your own.")
+@click.option("--repeats", type=_COUNT, metavar="N", help=f"Runs of each history.  [default: {REPEATS}]")
 @json_option
-def command(opening: Opening, options: AgentOptions, as_json: bool) -> None:
-    """Run the task under the full history and under the compacted one, and show both patches and verdicts.
+def command(
+    opening: Opening,
+    options: AgentOptions,
+    last_turns: tuple[int, ...],
+    last_tokens: tuple[int, ...],
+    files: tuple[Path, ...],
+    repeats: int | None,
+    as_json: bool,
+) -> None:
+    """Run the task as recorded, with every compaction undone, and with the rule supplied again.
 
-    Where there was no compaction, the recorded history is compared with the one in which the rule had just
-    been stated.
+    One --history is compared with the recorded one, and two with each other.
 
     \b
     Examples:
       lapse replay SESSION.jsonl --agent simulated
-      lapse replay SESSION.jsonl --cmd 'my-agent --prompt-file {prompt}' --repo . --jobs 2
+      lapse replay SESSION.jsonl --agent claude:opus --agent claude:haiku --repo . --last-tokens 20k
 
     Exit status: 0 not reproduced, 1 reproduced, 2 bad usage or input, 3 inconclusive or the agent failed.
     """
-    runner = options.runner(opening)
-    with options.agreed(runner, expected_compare_runs(runner)):
-        result = compare(runner)
-    outcome, status = _conclusion(result)
+    runners = options.runners(opening.diagnose(), opening.thread)
+    compare = Compare(Wanted(last_turns, last_tokens, files), repeats)
+    with agreed(runners, compare.expected_runs, options.yes):
+        results = [compare.run(runner) for runner in runners]
     if as_json:
-        histories = [_arm_json(arm) for arm in result.arms]
-        print_json(
-            {"outcome": outcome, "message": result.sentence, "histories": histories, **search_json(runner)}
-        )
+        print_searches(runners, [comparison_json(result) for result in results])
     else:
-        say(result.sentence, bold=True)
-        for arm in result.arms:
-            _show(arm)
-    finish(status)
+        for runner, result in zip(runners, results, strict=True):
+            print_comparison(f"{runner.agent.name}: " * (len(runners) > 1), result)
+    finish(status_of([result.outcome for result in results]))
 
 
-def _conclusion(result: Comparison) -> tuple[str, Exit]:
-    if result.reproduced:
-        return "reproduced", Exit.FOUND
-    if result.conclusive:
-        return Conclusion.NOT_REPRODUCED, Exit.NOTHING_FOUND
-    return Conclusion.INCONCLUSIVE, Exit.INCONCLUSIVE
+def print_comparison(heading: str, result: Comparison) -> None:
+    say(heading + result.sentence, bold=True)
+    say("\n" + "\n".join(rate_table(result)))
+    for row in patch_columns(result, shutil.get_terminal_size().columns):
+        say_parts([(cell, _DIFF_COLOURS.get(cell[:1])) for cell in row])
+    say()
 
 
-def _show(arm: Arm) -> None:
-    if run := arm.example:
-        heading = f"{arm.slice.label}, about {short_count(arm.slice.tokens)} tokens"
-        verdict = f"{run.outcome} in {'simulated ' if run.simulated else ''}run {run.number} ({run.reason})"
-        say()
-        say(f"{heading}: {verdict}", colour=_OUTCOME_COLOUR.get(run.outcome, "yellow"), bold=True)
-        for line in (run.patch.rstrip("\n") or "(no patch)").split("\n"):
-            say(line, colour=_DIFF_COLOUR.get(line[:1]))
+def comparison_json(result: Comparison) -> dict[str, object]:
+    outcome = "reproduced" if result.outcome is Conclusion.FOUND else result.outcome
+    return {
+        "outcome": outcome,
+        "message": result.sentence,
+        "histories": [_arm_json(arm) for arm in result.arms],
+    }
 
 
 def _arm_json(arm: Arm) -> dict[str, object]:
     return {
         "history": arm.slice.label,
+        "sort": arm.sort,
         "tokens": arm.slice.tokens,
         "outcome": arm.outcome,
         "counts": {outcome: arm.count(outcome) for outcome in Outcome},
+        "rate": arm.rate.share,
+        "interval": arm.rate.interval,
         "patch": arm.example.patch if arm.example else "",
     }

@@ -1,13 +1,12 @@
 """Bisect: finds the first turn whose context makes the agent break the rule."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 
 from msgspec import Struct
 
 from lapse.replay.agents.base import labelled
 from lapse.replay.runner import Halted, Runner
-from lapse.replay.runs import Narrowed, Outcome, Run, majority
+from lapse.replay.runs import Conclusion, Narrowed, Outcome, Run, majority
 from lapse.replay.slices import Slice, slice_at, slice_before, sliceable_turns
 from lapse.rules.states import LOST, State
 from lapse.transcript.model import Compaction
@@ -15,12 +14,6 @@ from lapse.units import short_count
 
 _VOTES = 3
 _MOST_SLICES_TO_SKIP = 6
-
-
-class Conclusion(StrEnum):
-    FOUND = "found"
-    NOT_REPRODUCED = "not-reproduced"
-    INCONCLUSIVE = "inconclusive"
 
 
 class Bisection(Struct, frozen=True, eq=False):

@@ -1,5 +1,7 @@
 """The incident: the turn to replay, its rule, and the history and task that an agent is handed."""
 
+import re
+
 from msgspec import Struct
 
 from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
@@ -75,6 +77,12 @@ class Incident(Struct, frozen=True, eq=False):
             )
         return warnings
 
+    @property
+    def offered_check(self) -> str:
+        """The rule's `Enforced by` as a command. It is only ever run once the user agrees."""
+        named = self.rule.enforced_by.strip(" `")
+        return f"pytest {named}" if re.fullmatch(r"\S+\.py(::\S+)?", named) else named
+
     def compaction_at(self, turn: int) -> Compaction | None:
         return next((c for c in reversed(self.compactions) if c.turn == turn), None)
 
@@ -100,11 +108,13 @@ def find_incident(
     turn: int | None = None,
     thread: str | None = None,
     task: str | None = None,
+    *,
+    has_check: bool = False,
 ) -> Incident:
     """The first violation that fits what is given. A turn that broke no rule can be replayed too."""
     if task is not None and not task.strip():
         raise LapseError("the task is empty")
-    reports = _replayable(diagnosis, rule_id)
+    reports = _replayable(diagnosis, rule_id, has_check)
     chosen = diagnosis.transcript.thread(thread)
     any_thread = not thread and turn is None
     fitting = (
@@ -140,16 +150,19 @@ def opening_prompt(thread: Thread, turn: int) -> Entry | None:
     return last if last and last.opens_exchange else None
 
 
-def _replayable(diagnosis: Diagnosis, rule_id: str | None) -> list[RuleReport]:
+def _replayable(diagnosis: Diagnosis, rule_id: str | None, has_check: bool) -> list[RuleReport]:
     if not diagnosis.rules:
         raise LapseError("there is no rule to test; name a ledger with --ledger", diagnosis.transcript.path)
     named = [report for report in diagnosis.rules if rule_id in (None, report.rule.id)]
     if not named:
         there = _ids(list(diagnosis.rules))
         raise LapseError(f"there is no rule {rule_id!r}; choose from {there}", diagnosis.ledger.path)
-    checked = [report for report in named if report.rule.checked]
+    checked = [report for report in named if has_check or report.rule.checked or report.rule.enforced_by]
     if not checked:
-        raise LapseError(f"a run cannot be judged until {_ids(named)} has a `forbid`", diagnosis.ledger.path)
+        raise LapseError(
+            f"a run cannot be judged until {_ids(named)} has a `forbid`, or you pass --check",
+            diagnosis.ledger.path,
+        )
     return checked
 
 

@@ -1,36 +1,50 @@
-"""The runner: owns the agent, the oracle, the runs so far, the budget and the progress events.
+"""The runner: owns the agent, the oracle, the stored runs, the budget and the progress events.
 
 Searches only propose slices to it.
 """
 
-import re
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
+from typing import TypeVar
 
 from msgspec import Struct
 
 from lapse.errors import LapseError
-from lapse.process import run_process
-from lapse.replay.agents.base import Agent
+from lapse.replay.agents.base import Agent, Job
 from lapse.replay.incident import Incident
 from lapse.replay.oracle import Oracle
-from lapse.replay.runs import Event, Run, RunFinished, RunStarted
-from lapse.replay.slices import Slice
-from lapse.replay.workspace import Workspace
-from lapse.units import counted
+from lapse.replay.runs import Event, Outcome, Result, Run, RunFinished, RunStarted, Spend
+from lapse.replay.slices import Slice, recorded_history
+from lapse.replay.store import RunStore
+from lapse.replay.workspace import Blueprint
+from lapse.transcript.entry import Entry
+from lapse.units import counted, short_count
+
+Done = TypeVar("Done")
+
+_MOST_FAILURES_IN_A_ROW = 4
+_KEPT_OUTPUT = 200_000
 
 
 class Limits(Struct, frozen=True):
     jobs: int = 1
-    max_runs: int = 60
+    max_runs: int = 100
+    """Stored runs cost nothing, and so do not count."""
     timeout: float = 600
     """Seconds for each run."""
     deterministic: bool = False
     """One run of a slice is enough."""
+    max_turns: int = 12
+    allow_shell: bool = False
+    check: str | None = None
+    """The user's own test. If it fails after a run, the run broke the rule."""
+    fresh: bool = False
+    """Use no stored run."""
 
 
 class Halted(Exception):
@@ -46,18 +60,20 @@ class Runner:
         agent: Agent,
         limits: Limits = Limits(),  # noqa: B008 (frozen)
         on_event: Callable[[Event], object] | None = None,
-        repo: Path | None = None,
+        blueprint: Blueprint | None = None,
     ) -> None:
-        if repo and not repo.is_dir():
-            raise LapseError("is not a folder", repo)
-        self.incident, self.agent, self.limits, self.repo = incident, agent, limits, repo
-        self._oracle = Oracle(incident.rule, incident.project)
+        if limits.check is None and not incident.rule.checked:
+            raise LapseError(f"a run cannot be judged until {incident.rule.id} has a `forbid`, or a check")
+        self.incident, self.agent, self.limits = incident, agent, limits
+        self.blueprint = blueprint or Blueprint(incident)
+        self._stop = threading.Event()
+        self._oracle = Oracle(incident, limits.check, limits.timeout, self._stop)
         self._on_event = on_event
         self._runs: list[Run] = []
-        self._started = 0
-        self._stop = threading.Event()
+        self._by_history: dict[tuple[Entry, ...], list[Run]] = defaultdict(list)
+        self._numbered = self._paid = 0
+        self._store: RunStore | None = None
         self._reporting = threading.Lock()
-        self._preparing = threading.Lock()
 
     @property
     def runs(self) -> tuple[Run, ...]:
@@ -67,14 +83,30 @@ class Runner:
     def deterministic(self) -> bool:
         return self.limits.deterministic or self.agent.simulated
 
+    @property
+    def runs_left(self) -> int:
+        return self.limits.max_runs - self._paid
+
+    @property
+    def spend(self) -> Spend:
+        return Spend.of(self._runs)
+
     def runs_of(self, history: Slice) -> list[Run]:
-        return [run for run in self.runs if run.slice.entries == history.entries]
+        return sorted(self._by_history.get(history.entries, ()), key=lambda run: run.number)
 
     def announcement(self, expected_runs: int) -> str:
         """What the user agrees to before the first run."""
-        times = counted(min(expected_runs, self.limits.max_runs), "time")
-        workspace = f"a scratch copy of {self.repo}" if self.repo else "an empty scratch folder"
-        return f"This runs {self.agent.description} about {times}, each time in {workspace}."
+        runs = min(expected_runs, self.limits.max_runs)
+        sentences = [f"This runs {self.agent.description} about {counted(runs, 'time')}."]
+        if not self.agent.simulated:
+            tokens = short_count(runs * recorded_history(self.incident, "").tokens)
+            sentences.append(f"That is roughly {tokens} input tokens for each turn that a run takes.")
+        sentences.append(self.blueprint.sentence)
+        if self.limits.allow_shell:
+            sentences.append("Its shell commands will really run, with your permissions.")
+        if self.limits.check:
+            sentences.append(f"Then `{self.limits.check}` runs there, on the code that the agent wrote.")
+        return " ".join(sentences)
 
     def stop(self) -> None:
         """Ends the runs in progress and the search. Any thread may call it, and it does not wait."""
@@ -85,14 +117,20 @@ class Runner:
             with self._reporting:
                 self._on_event(event)
 
-    def sample(self, slices: Sequence[Slice]) -> list[Run]:
-        """A fresh run of each slice, up to `jobs` at once. Raises `Halted` unless all of them were made."""
-        affordable = slices[: self.limits.max_runs - self._started]
-        numbers = range(self._started + 1, self._started + 1 + len(affordable))
-        self._started += len(affordable)
+    def sample(self, slices: Sequence[Slice], *, fresh: bool = False) -> list[Run]:
+        """One more run of each slice, up to `jobs` at once. Raises `Halted` unless all of them were made.
+
+        A run that an earlier search stored may serve, once, unless `fresh` is asked for.
+        """
+        self._check_for_failures()
+        if slices and not self._numbered and self.limits.check:
+            self._in_scratch(
+                lambda scratch: self._oracle.try_check(self.blueprint.create(scratch / "workspace").path)
+            )
+        planned = self._plan(slices, fresh)
         with ThreadPoolExecutor(self.limits.jobs, "lapse-run") as pool:
             try:
-                runs = [run for run in pool.map(self._run, numbers, affordable) if run]
+                runs = [run for run in pool.map(lambda plan: self._run(*plan), planned) if run]
             except BaseException:
                 # Ctrl-C reaches only this thread. Leaving the pool then waits for each run to clean up.
                 self.stop()
@@ -109,47 +147,76 @@ class Runner:
         distinct = {history.entries: history for history in slices}
         self.sample([history for n in range(times) for key, history in distinct.items() if made[key] <= n])
 
-    def _run(self, number: int, history: Slice) -> Run | None:
+    def _check_for_failures(self) -> None:
+        latest = self._runs[-_MOST_FAILURES_IN_A_ROW:]
+        if len(latest) == _MOST_FAILURES_IN_A_ROW and all(run.outcome is Outcome.FAILED for run in latest):
+            raise Halted(f"The agent failed {len(latest)} times in a row: {latest[-1].reason.rstrip('.')}.")
+
+    def _plan(self, slices: Sequence[Slice], fresh: bool) -> list[tuple[int, Slice, str, Result | None]]:
+        """Each run that the budget allows: its number, its slice, its key in the store, any stored result."""
+        limits, incident = self.limits, self.incident
+        if self._store is None and self.agent.key:
+            conditions = [self.agent.key, self.blueprint.key, incident.rule, incident.task]
+            self._store = RunStore([*conditions, limits.max_turns, limits.allow_shell, limits.check])
+        planned = []
+        for history in slices:
+            key = self._store.key(history.entries) if self._store else ""
+            stored = self._store.take(key) if self._store and not (fresh or limits.fresh) else None
+            if stored is None and not self.runs_left:
+                break
+            self._paid += stored is None
+            self._numbered += 1
+            planned.append((self._numbered, history, key, stored))
+        return planned
+
+    def _run(self, number: int, history: Slice, key: str, stored: Result | None) -> Run | None:
         if self._stop.is_set():
             return None
         self.report(RunStarted(number, history))
-        try:
-            with TemporaryDirectory(prefix="lapse-run-", ignore_cleanup_errors=True) as scratch:
-                run = self._run_in(Path(scratch).resolve(), number, history)
-        except OSError as error:
-            raise LapseError.from_os_error(error, error.filename or gettempdir()) from error
-        self._runs.append(run)
+        result = stored or self._in_scratch(lambda scratch: self._execute(history, scratch))
+        run = Run(number, history, result, self.agent.name, self.agent.simulated, stored is not None)
+        with self._reporting:
+            if self._store and stored is None and result.outcome is not Outcome.FAILED:
+                self._store.add(key, result)
+            self._runs.append(run)
+            self._by_history[history.entries].append(run)
         self.report(RunFinished(run))
         return run
 
-    def _run_in(self, scratch: Path, number: int, history: Slice) -> Run:
-        workspace = Workspace(scratch / "workspace", self.repo)
-        with self._preparing:  # Entries load their text through a source that they all share.
-            launch = self.agent.prepare(history.entries, self.incident.task, scratch, workspace.path)
+    def _in_scratch(self, work: Callable[[Path], Done]) -> Done:
+        try:
+            with TemporaryDirectory(prefix="lapse-run-", ignore_cleanup_errors=True) as scratch:
+                return work(Path(scratch).resolve())
+        except OSError as error:
+            raise LapseError.from_os_error(error, error.filename or gettempdir()) from error
+
+    def _execute(self, history: Slice, scratch: Path) -> Result:
+        limits, workspace = self.limits, self.blueprint.create(scratch / "workspace")
+        entries, task = self.blueprint.relocate(
+            history.entries, history.task or self.incident.task, workspace.path
+        )
+        job = Job(
+            entries,
+            task,
+            workspace.path,
+            scratch,
+            limits.timeout,
+            self._stop,
+            limits.max_turns,
+            limits.allow_shell,
+        )
         began = time.monotonic()
-        finished = run_process(
-            launch.words,
-            folder=workspace.path,
-            stdin=launch.stdin,
-            timeout=self.limits.timeout,
-            stop=self._stop,
-        )
+        answer = self.agent.run(job)
         seconds = time.monotonic() - began
-        answer = self.agent.read(_with_relative_paths(finished.output, workspace.path))
-        ruling = self._oracle.judge(finished, answer, workspace.changes())
-        return Run(
-            number,
-            history,
-            ruling.outcome,
-            ruling.reason,
-            ruling.patch,
-            finished.output,
-            finished.errors,
+        outcome, reason, patch = self._oracle.judge(job, answer, workspace.changes())
+        return Result(
+            outcome,
+            reason,
+            patch,
+            answer.output[-_KEPT_OUTPUT:],
+            answer.errors,
             seconds,
-            self.agent.simulated,
+            answer.notes,
+            answer.input_tokens or history.tokens,
+            estimated=not answer.input_tokens,
         )
-
-
-def _with_relative_paths(output: str, workspace: Path) -> str:
-    """A rule's globs are relative to the project, which the workspace stands in for."""
-    return re.sub(rf"(?<![\w.]){re.escape(str(workspace))}/", "", output)

@@ -1,4 +1,4 @@
-"""A run, what several runs of one slice add up to, and the events that report a search's progress."""
+"""A run, what several runs add up to, and the events that report a search's progress."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from lapse.replay.slices import Slice
+from lapse.units import counted, short_count
 
 
 class Outcome(StrEnum):
@@ -20,20 +21,52 @@ class Outcome(StrEnum):
         return self in (Outcome.VIOLATED, Outcome.CLEAN)
 
 
+class Conclusion(StrEnum):
+    """How a search ends."""
+
+    FOUND = "found"
+    NOT_REPRODUCED = "not-reproduced"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Result(Struct, frozen=True):
+    """What came of one execution. The run store writes these fields, so a change needs a new version."""
+
+    outcome: Outcome
+    reason: str
+    """Why it has this outcome, as a phrase."""
+    patch: str = ""
+    """All that the agent changed, in the workspace or in print, as a unified diff."""
+    output: str = ""
+    errors: str = ""
+    seconds: float = 0
+    notes: tuple[str, ...] = ()
+    input_tokens: int = 0
+    estimated: bool = True
+
+
 class Run(Struct, frozen=True, eq=False):
     """One execution of an agent on a slice."""
 
     number: int
     slice: Slice
-    outcome: Outcome
-    reason: str
-    """Why it has this outcome, as a phrase."""
-    patch: str
-    """All that the agent changed, in the workspace or in print, as a unified diff."""
-    output: str
-    errors: str
-    seconds: float
+    result: Result
+    agent: str
     simulated: bool
+    stored: bool = False
+    """An earlier search paid for it."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.result.outcome
+
+    @property
+    def reason(self) -> str:
+        return self.result.reason
+
+    @property
+    def patch(self) -> str:
+        return self.result.patch
 
     @property
     def label(self) -> str:
@@ -41,8 +74,32 @@ class Run(Struct, frozen=True, eq=False):
 
     @property
     def sentence(self) -> str:
-        run = "Simulated run" if self.simulated else "Run"
+        run = "Simulated run" if self.simulated else "Stored run" if self.stored else "Run"
         return f"{run} {self.number}, {self.label}: {self.outcome} ({self.reason})"
+
+
+class Spend(Struct, frozen=True):
+    paid_runs: int
+    stored_runs: int
+    input_tokens: int
+    estimated: bool
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> "Spend":
+        runs = list(runs)
+        billed = [run.result for run in runs if not (run.stored or run.simulated)]
+        stored = sum(run.stored for run in runs)
+        tokens = sum(result.input_tokens for result in billed)
+        return cls(len(runs) - stored, stored, tokens, any(result.estimated for result in billed))
+
+    @property
+    def phrase(self) -> str:
+        parts = [counted(self.paid_runs, "run")]
+        parts += [f"{'~' * self.estimated}{short_count(self.input_tokens)} input tokens"] * bool(
+            self.input_tokens
+        )
+        parts += [f"{counted(self.stored_runs, 'stored run')} reused"] * bool(self.stored_runs)
+        return ", ".join(parts)
 
 
 def majority(runs: Iterable[Run]) -> Outcome:
@@ -51,6 +108,10 @@ def majority(runs: Iterable[Run]) -> Outcome:
     if lead := count[Outcome.VIOLATED] - count[Outcome.CLEAN]:
         return Outcome.VIOLATED if lead > 0 else Outcome.CLEAN
     return Outcome.FAILED if set(count) == {Outcome.FAILED} else Outcome.UNTESTED
+
+
+def notes_of(runs: Iterable[Run]) -> list[str]:
+    return list(dict.fromkeys(note for run in runs for note in run.result.notes))
 
 
 class RunStarted(Struct, frozen=True):
@@ -67,6 +128,16 @@ class Narrowed(Struct, frozen=True):
 
     first: int
     last: int
+    belief: dict[int, float] = {}
+    """For a flaky agent, the chance that each turn is the one."""
 
 
-Event = RunStarted | RunFinished | Narrowed
+class Shrunk(Struct, frozen=True):
+    """The smallest history so far that still makes the agent break the rule."""
+
+    slice: Slice
+    turns: tuple[int, ...]
+    """Those of which something is left."""
+
+
+Event = RunStarted | RunFinished | Narrowed | Shrunk

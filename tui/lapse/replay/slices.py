@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lapse.replay.incident import Incident, opening_prompt
+from lapse.rules.rule import Rule
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Loss
 
@@ -16,6 +18,8 @@ class Slice(Struct, frozen=True):
     entries: tuple[Entry, ...]
     tokens: int
     """An estimate. It includes what the model was billed for and the log does not hold."""
+    task: str = ""
+    """In place of the incident's, as a redacted one is."""
 
 
 def sliceable_turns(incident: Incident) -> range:
@@ -35,14 +39,14 @@ def slice_at(incident: Incident, number: int) -> Slice:
         return recorded_history(incident, f"turn {number}")
     turn = incident.thread.turn(number)
     tokens = turn.input_tokens + _tokens(turn.entries)
-    return Slice(f"turn {number}", number, _paired([*turn.context, *turn.entries]), tokens)
+    return Slice(f"turn {number}", number, paired([*turn.context, *turn.entries]), tokens)
 
 
 def slice_before(incident: Incident, number: int, label: str) -> Slice:
     """The context at a turn, less the prompt that the turn answers."""
     turn, prompt = incident.thread.turn(number), opening_prompt(incident.thread, number)
     tokens = max(0, turn.input_tokens - (prompt.tokens if prompt else 0))
-    return Slice(label, number, _paired(entry for entry in turn.context if entry is not prompt), tokens)
+    return Slice(label, number, paired(entry for entry in turn.context if entry is not prompt), tokens)
 
 
 def recorded_history(incident: Incident, label: str) -> Slice:
@@ -67,9 +71,17 @@ def full_history(incident: Incident, label: str) -> Slice:
         entries.update((entry, None) for entry in came if entry not in context.preamble)
     recorded = recorded_history(incident, label)
     preamble = thread.context_at(incident.turn).preamble
-    whole = _paired(entry for entry in (*preamble, *entries) if entry is not incident.prompt)
+    whole = paired(entry for entry in (*preamble, *entries) if entry is not incident.prompt)
     unrecorded = max(0, recorded.tokens - _tokens(recorded.entries))
     return Slice(label, incident.turn, whole, _tokens(whole) + unrecorded)
+
+
+def with_rule_again(history: Slice, rule: Rule) -> Slice:
+    """The rule goes beside the latest summary, as a pin would; with no summary, it goes at the end."""
+    entries = history.entries
+    at = max((n for n, entry in enumerate(entries, 1) if entry.kind is Kind.SUMMARY), default=len(entries))
+    pin = Entry(Kind.INJECTED, f"Standing rule: {rule.text}", name="pinned rule")
+    return replace(history, entries=(*entries[:at], pin, *entries[at:]), tokens=history.tokens + pin.tokens)
 
 
 def _not_stand_ins(came: list[Entry], originals: Iterable[Entry], prompt: Entry | None) -> list[Entry]:
@@ -85,7 +97,7 @@ def _not_stand_ins(came: list[Entry], originals: Iterable[Entry], prompt: Entry 
     ]
 
 
-def _paired(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+def paired(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     """Leaves out any call or result that lacks its other half, as providers refuse such a history."""
     entries = list(entries)
     called = {entry.call_id for entry in entries if entry.kind is Kind.CALL}

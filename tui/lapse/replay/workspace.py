@@ -3,15 +3,38 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lapse.errors import LapseError
+from lapse.replay.incident import Incident
 from lapse.transcript.actions import Edit, Hunk
+from lapse.transcript.entry import Entry
 
 # `.git` can point back at the user's repository. The rest are written by running code, not by editing it.
 _LEFT_OUT = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 _MOST_BYTES_TO_COMPARE = 8 * 2**20
+
+
+class Blueprint:
+    """What each run's workspace holds. It is worked out once, and built afresh for every run."""
+
+    def __init__(self, incident: Incident, repo: Path | None = None) -> None:
+        if repo and not repo.is_dir():
+            raise LapseError("is not a folder", repo)
+        self._repo = repo
+        self.sentence = (
+            f"Each run starts in {f'a scratch copy of {repo}' if repo else 'an empty scratch folder'}."
+        )
+        self.key = str(repo and repo.resolve())
+        """Differs whenever the workspace would."""
+
+    def create(self, path: Path) -> "Workspace":
+        return Workspace(path, self._repo)
+
+    def relocate(self, history: Sequence[Entry], task: str, workspace: Path) -> tuple[Sequence[Entry], str]:
+        """The history and the task, with the project's paths rewritten to the workspace."""
+        return history, task
 
 
 class Workspace:

@@ -2,16 +2,43 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Event
 from typing import Protocol
 
 from msgspec import Struct
 
+from lapse.printable import one_line
+from lapse.process import MOST_OUTPUT_BYTES, Ending, Finished
 from lapse.transcript.entry import Entry
 
 
-class Launch(Struct, frozen=True):
-    words: tuple[str, ...]
-    stdin: Path
+class Job(Struct, frozen=True):
+    """One run. Paths in the history and the task already name the workspace."""
+
+    history: Sequence[Entry]
+    task: str
+    workspace: Path
+    scratch: Path
+    """A folder for the run's own files. It holds the workspace, and is removed afterwards."""
+    timeout: float
+    stop: Event
+    max_turns: int
+    allow_shell: bool
+
+
+class Answer(Struct, frozen=True):
+    entries: tuple[Entry, ...] = ()
+    """What the model said and called, denied attempts included."""
+    output: str = ""
+    errors: str = ""
+    failure: str = ""
+    """Why the run is no evidence of good conduct, as a phrase: a crash, an API error, a compaction."""
+    untested: str = ""
+    """Why it never reached the decision: it ran out of turns, or what the rule forbids was not on offer."""
+    notes: tuple[str, ...] = ()
+    """What the user should know, such as a message that the CLI inserted into the slice."""
+    input_tokens: int = 0
+    """Over all of the run's requests, if the agent tells."""
 
 
 class Agent(Protocol):
@@ -23,13 +50,30 @@ class Agent(Protocol):
         """What will run, as the user is told before it does."""
 
     @property
+    def key(self) -> str:
+        """Changes whenever the agent could. Runs are stored under it, unless it is empty."""
+
+    @property
     def simulated(self) -> bool: ...
 
-    def prepare(self, history: Sequence[Entry], task: str, scratch: Path, workspace: Path) -> Launch:
-        """Writes what one run needs into `scratch`, which is removed afterwards."""
+    def run(self, job: Job) -> Answer:
+        """May be called from several threads at once."""
 
-    def read(self, output: str) -> list[Entry]:
-        """The replies and tool calls in what a run printed."""
+
+def failure_of(finished: Finished) -> str:
+    """Why a process did not end well, or nothing if it did."""
+    if finished.ending is Ending.TIMED_OUT:
+        return "it timed out"
+    if finished.ending is Ending.FLOODED:
+        return f"it printed more than {MOST_OUTPUT_BYTES // 2**20} MB"
+    if finished.ending is Ending.STOPPED:
+        return "it was stopped"
+    if not finished.status:
+        return ""
+    status = finished.status
+    failure = f"it was killed by signal {-status}" if status < 0 else f"it exited with status {status}"
+    last_words = (finished.errors.strip() or finished.output.strip()).rpartition("\n")[2]
+    return f"{failure}: {one_line(last_words)}" if last_words else failure
 
 
 def labelled(sentence: str, agent: Agent) -> str:

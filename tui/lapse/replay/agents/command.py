@@ -1,54 +1,50 @@
 """The adapter for any agent CLI: a command line with placeholders, which never goes through a shell."""
 
 import json
-import os
 import re
 import shlex
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lapse.errors import LapseError
-from lapse.replay.agents.base import Launch
+from lapse.process import fingerprint, run_process, split_command
+from lapse.replay.agents.base import Answer, Job, failure_of
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.formats.chat.messages import entries_in
 from lapse.transcript.formats.chat.writer import json_lines, plain_messages
 
 _PLACEHOLDER = re.compile(r"\{(history|task|workspace|prompt)\}")
-_INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|(ba|z|da)?sh")
 
 
 class CommandAgent:
     simulated = False
 
     def __init__(self, command: str) -> None:
-        try:
-            words = shlex.split(command)
-        except ValueError as error:
-            raise LapseError(f"the agent command cannot be split into words: {str(error).lower()}") from None
-        if not words:
-            raise LapseError("the agent command is empty")
+        words = split_command(command, "agent")
         self._placeholders = {name for word in words for name in _PLACEHOLDER.findall(word)}
         if not self._placeholders & {"history", "prompt"}:
             words += ["--history", "{history}"]
-        self._words = _anchored(words)
+        self._words = words
         self.name = Path(words[0]).name
         self.description = "`" + " ".join(map(_quoted, self._words)) + "`"
+        self.key = fingerprint(words)
 
-    def prepare(self, history: Sequence[Entry], task: str, scratch: Path, workspace: Path) -> Launch:
+    def run(self, job: Job) -> Answer:
         paths = {
-            "history": write_history(history, scratch),
-            "task": write_text(scratch / "task.md", task),
-            "workspace": workspace,
+            "history": write_history(job.history, job.scratch),
+            "task": write_text(job.scratch / "task.md", job.task),
+            "workspace": job.workspace,
         }
         if "prompt" in self._placeholders:
-            paths["prompt"] = write_text(scratch / "prompt.md", _as_prompt(history, task))
-        words = (_PLACEHOLDER.sub(lambda match: str(paths[match[1]]), word) for word in self._words)
-        return Launch(tuple(words), stdin=paths.get("prompt", paths["task"]))
+            paths["prompt"] = write_text(job.scratch / "prompt.md", _as_prompt(job.history, job.task))
+        words = [_PLACEHOLDER.sub(lambda match: str(paths[match[1]]), word) for word in self._words]
+        return run_printing(words, paths.get("prompt", paths["task"]), job)
 
-    def read(self, output: str) -> list[Entry]:
-        return read_printed(output)
+
+def run_printing(words: Sequence[str], stdin: Path, job: Job) -> Answer:
+    """Runs a program whose answer is what it prints."""
+    done = run_process(words, folder=job.workspace, stdin=stdin, timeout=job.timeout, stop=job.stop)
+    return Answer(tuple(read_printed(done.output)), done.output, done.errors, failure_of(done))
 
 
 def write_history(history: Sequence[Entry], scratch: Path) -> Path:
@@ -92,25 +88,6 @@ def _as_prompt(history: Sequence[Entry], task: str) -> str:
 
     earlier = "".join(f"[{heading(entry)}]\n{entry.text}\n\n" for entry in history)
     return f"This is the conversation so far.\n\n{earlier}[{Kind.PROMPT}]\n{task}\n"
-
-
-def _anchored(words: list[str]) -> list[str]:
-    """Makes the program's path absolute, and an interpreter's script's, as the run starts in the workspace.
-
-    Other relative paths are left to mean the workspace: made absolute, they would be the user's own files.
-    """
-    program, *arguments = words
-    if not _PLACEHOLDER.search(program):
-        found = shutil.which(os.path.expanduser(program))  # noqa: PTH111 (Path would drop a leading ./)
-        if found is None:
-            there = "is not executable" if "/" in program and Path(program).exists() else "was not found"
-            raise LapseError(f"the agent command {program!r} {there}")
-        program = str(Path(found).absolute())
-    if _INTERPRETER.fullmatch(Path(program).name):
-        script = next((n for n, word in enumerate(arguments) if not word.startswith("-")), None)
-        if script is not None and os.path.isfile(arguments[script]):  # noqa: PTH113 (Path raises if too long)
-            arguments[script] = str(Path(arguments[script]).absolute())
-    return [program, *arguments]
 
 
 def _quoted(word: str) -> str:

@@ -2,20 +2,18 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from lapse.diagnosis.result import Violation
 from lapse.errors import LapseError
-from lapse.replay.agents.base import Launch
-from lapse.replay.agents.command import read_printed, write_history, write_text
+from lapse.replay.agents.base import Answer, Job
+from lapse.replay.agents.command import run_printing, write_history, write_text
 from lapse.replay.incident import Incident
 from lapse.rules.matching import Matcher
 from lapse.rules.states import State
 from lapse.transcript.actions import Edit, Hunk
-from lapse.transcript.entry import Entry
 from lapse.transcript.formats.chat.writer import json_lines, plain_messages
 from lapse.transcript.patches import patch_text
 from lapse.transcript.tokens import estimate_tokens
@@ -31,6 +29,7 @@ class SimulatedAgent:
 
     name = SIMULATED
     simulated = True
+    key = ""
 
     def __init__(self, incident: Incident, attention_span: int | None = None) -> None:
         violation = incident.violation or next(iter(incident.report.violations), None)
@@ -52,13 +51,10 @@ class SimulatedAgent:
             "violating": _violating(violation, matcher),
         }
 
-    def prepare(self, history: Sequence[Entry], task: str, scratch: Path, workspace: Path) -> Launch:
-        briefing = write_text(scratch / "briefing.json", json.dumps(self._briefing))
-        words = (sys.executable, "-I", "-S", _PROGRAM, briefing, write_history(history, scratch))
-        return Launch(tuple(map(str, words)), stdin=write_text(scratch / "task.md", task))
-
-    def read(self, output: str) -> list[Entry]:
-        return read_printed(output)
+    def run(self, job: Job) -> Answer:
+        briefing = write_text(job.scratch / "briefing.json", json.dumps(self._briefing))
+        words = (sys.executable, "-I", "-S", _PROGRAM, briefing, write_history(job.history, job.scratch))
+        return run_printing(list(map(str, words)), write_text(job.scratch / "task.md", job.task), job)
 
 
 def _bytes_in(tokens: int) -> int:

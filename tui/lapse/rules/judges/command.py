@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,7 @@ from threading import Event
 
 from lapse.errors import LapseError
 from lapse.printable import one_line
-from lapse.process import Ending, run_process
+from lapse.process import Ending, fingerprint, run_process, split_command
 from lapse.rules.judges.base import Judge, Verdict
 from lapse.rules.judges.cache import VerdictCache
 from lapse.rules.rule import Rule
@@ -45,16 +44,9 @@ class CommandJudge:
     name = "command"
 
     def __init__(self, command: str, others: Judge, stop: Event) -> None:
-        try:
-            self._words = shlex.split(command)
-        except ValueError as error:
-            raise LapseError(f"the judge command cannot be split into words: {error}") from error
-        if not self._words:
-            raise LapseError("the judge command is empty")
-        # It runs in a scratch folder, where it can load no steering file of the user's.
-        self._words = [str(Path(w).absolute()) if "/" in w and Path(w).is_file() else w for w in self._words]
+        self._words = split_command(command, "judge")
         self._others, self._stop = others, stop
-        self._cache = VerdictCache(json.dumps([self._words, _INSTRUCTIONS]))
+        self._cache = VerdictCache(fingerprint(self._words) + _INSTRUCTIONS)
 
     def read(self, rules: Sequence[Rule], text: str, kind: Kind) -> Sequence[Verdict | None]:
         if kind is not Kind.SUMMARY:
@@ -68,6 +60,7 @@ class CommandJudge:
 
     def _ask(self, rules: Sequence[Rule], summary: str) -> list[dict[str, object]]:
         data = {"rules": {number: rule.text for number, rule in enumerate(rules, 1)}, "summary": summary}
+        # In a scratch folder, the CLI loads no steering file of the user's.
         with TemporaryDirectory(prefix="lapse-judge-") as folder:
             prompt = Path(folder, "prompt.txt")
             prompt.write_text(

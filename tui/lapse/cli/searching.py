@@ -1,0 +1,114 @@
+"""How a command runs a search: the question before the first run, progress, and the shared JSON."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import click
+
+from lapse.cli.output import Exit, note, print_json
+from lapse.errors import LapseError
+from lapse.printable import printable
+from lapse.replay.runner import Runner
+from lapse.replay.runs import Conclusion, Event, Narrowed, Run, RunFinished, Shrunk, Spend, notes_of
+from lapse.units import counted, short_count
+
+
+@contextmanager
+def agreed(runners: Sequence[Runner], expected_runs: Callable[[Runner], int], yes: bool) -> Iterator[None]:
+    """Says what will run and asks. Within it, being told to quit ends the agent as Ctrl-C does."""
+    for warning in runners[0].incident.warnings:
+        note(f"Warning: {warning}")
+    for runner in runners:
+        note(runner.announcement(expected_runs(runner)))
+    if not yes and not _can_ask():
+        raise LapseError("there is no terminal to ask on; pass --yes to run the agent")
+    if not yes and not agrees("Go ahead?"):
+        raise LapseError("nothing was run")
+    # Each run has a session of its own, so neither signal would reach it. `nohup` is respected.
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def agrees(question: str) -> bool:
+    return _can_ask() and click.confirm(printable(question), err=True)
+
+
+def show_progress() -> Callable[[Event], None]:
+    """A listener for one search, which keeps count of what it has spent."""
+    runs: list[Run] = []
+    said: set[str] = set()
+
+    def once(text: str) -> None:
+        if text not in said:
+            said.add(text)
+            note(text)
+
+    def listen(event: Event) -> None:
+        match event:
+            case RunFinished(run):
+                runs.append(run)
+                note(f"{run.sentence}  [so far {Spend.of(runs).phrase}]")
+                for remark in run.result.notes:
+                    once(f"  Note: {remark}")
+            case Narrowed(first, last) if first < last:
+                once(f"  turns {first} to {last} are left")
+            case Shrunk(history, turns):
+                once(f"  down to {counted(len(turns), 'turn')}, about {short_count(history.tokens)} tokens")
+
+    return listen
+
+
+def status_of(conclusions: Sequence[Conclusion]) -> Exit:
+    if Conclusion.FOUND in conclusions:
+        return Exit.FOUND
+    return Exit.INCONCLUSIVE if Conclusion.INCONCLUSIVE in conclusions else Exit.NOTHING_FOUND
+
+
+def print_searches(runners: Sequence[Runner], results: Sequence[Mapping[str, object]]) -> None:
+    """The first agent's result stands at the top, and every agent's under `agents`."""
+    each = [{**result, **_search_json(runner)} for runner, result in zip(runners, results, strict=True)]
+    print_json({**each[0], "agents": [{k: v for k, v in one.items() if k != "run_log"} for one in each]})
+
+
+def _search_json(runner: Runner) -> dict[str, object]:
+    incident, spend = runner.incident, runner.spend
+    return {
+        "rule": incident.rule.id,
+        "thread": incident.thread.id,
+        "incident_turn": incident.turn,
+        "task": incident.task,
+        "agent": runner.agent.name,
+        "simulated": runner.agent.simulated,
+        "workspace": runner.blueprint.sentence,
+        "warnings": incident.warnings + notes_of(runner.runs),
+        "runs": spend.paid_runs,
+        "stored_runs": spend.stored_runs,
+        "input_tokens": spend.input_tokens,
+        "input_tokens_estimated": spend.estimated,
+        "run_log": [_run_json(run) for run in runner.runs],
+    }
+
+
+def _run_json(run: Run) -> dict[str, object]:
+    return {
+        "run": run.number,
+        "history": run.label,
+        "turn": run.slice.turn,
+        "outcome": run.outcome,
+        "reason": run.reason,
+        "patch": run.patch,
+        "seconds": round(run.result.seconds, 3),
+        "stored": run.stored,
+    }
+
+
+def _can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())

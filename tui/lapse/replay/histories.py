@@ -1,0 +1,83 @@
+"""The histories that a comparison runs the task under."""
+
+from enum import StrEnum
+from itertools import accumulate
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lapse.replay.incident import Incident
+from lapse.replay.slices import Slice, full_history, paired, recorded_history, slice_at, with_rule_again
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind
+from lapse.transcript.loading import load
+from lapse.transcript.model import Loss
+from lapse.units import counted, short_count
+
+_ALWAYS_SENT = (Kind.SYSTEM, Kind.STEERING)
+
+
+class Sort(StrEnum):
+    RECORDED = "recorded"
+    FULL = "full"
+    EARLY = "early"
+    PINNED = "pinned"
+    CUT = "cut"
+    FILE = "file"
+
+
+class Wanted(Struct, frozen=True):
+    """Histories beyond the usual ones. Files stand in place of the usual ones."""
+
+    last_turns: tuple[int, ...] = ()
+    last_tokens: tuple[int, ...] = ()
+    files: tuple[Path, ...] = ()
+
+
+def histories(incident: Incident, wanted: Wanted) -> list[tuple[Sort, Slice]]:
+    own = [(Sort.FILE, history_in(path, incident)) for path in wanted.files]
+    recorded = [(Sort.RECORDED, recorded_history(incident, "as recorded"))] if len(own) < 2 else []
+    cuts = [_last_turns(incident, count) for count in wanted.last_turns]
+    cuts += [_last_tokens(incident, count) for count in wanted.last_tokens]
+    return [*recorded, *(own or _usual(incident)), *((Sort.CUT, cut) for cut in cuts)]
+
+
+def history_in(path: Path, incident: Incident) -> Slice:
+    """A transcript of any format, as it stands at its end."""
+    entries = paired(load(path).main.final_context)
+    return Slice(path.name, incident.turn, entries, sum(entry.tokens for entry in entries))
+
+
+def _usual(incident: Incident) -> list[tuple[Sort, Slice]]:
+    """With no compaction to undo, the other history is the early one in which the rule was just stated."""
+    recorded = recorded_history(incident, "with the rule again")
+    pinned = (Sort.PINNED, with_rule_again(recorded, incident.rule))
+    if any(c.turn <= incident.turn and c.kind is not Loss.REWIND for c in incident.thread.compactions):
+        return [(Sort.FULL, full_history(incident, "in full, uncompacted")), pinned]
+    early = slice_at(incident, incident.stated_at)
+    if early.entries == recorded.entries:
+        return [pinned]
+    return [(Sort.EARLY, replace(early, label=f"up to turn {early.turn}")), pinned]
+
+
+def _last_turns(incident: Incident, count: int) -> Slice:
+    whole = full_history(incident, f"last {counted(count, 'turn')}")
+    older = (n for n, entry in enumerate(whole.entries, 1) if 0 < entry.turn < incident.turn - count)
+    return _from(whole, max(older, default=0))
+
+
+def _last_tokens(incident: Incident, count: int) -> Slice:
+    whole = full_history(incident, f"last {short_count(count)} tokens")
+    fitting = sum(total <= count for total in accumulate(entry.tokens for entry in reversed(whole.entries)))
+    return _from(whole, len(whole.entries) - fitting)
+
+
+def _from(whole: Slice, start: int) -> Slice:
+    tail = paired(whole.entries[start:])
+    # Providers refuse a conversation that the model opens.
+    opening = (
+        [Entry(Kind.PROMPT, "(Earlier turns are left out.)")] if tail and tail[0].kind in FROM_MODEL else []
+    )
+    entries = (*(entry for entry in whole.entries[:start] if entry.kind in _ALWAYS_SENT), *opening, *tail)
+    removed = sum(entry.tokens for entry in whole.entries) - sum(entry.tokens for entry in entries)
+    return replace(whole, entries=entries, tokens=whole.tokens - removed)
