@@ -30,6 +30,13 @@ class _Tokens(click.ParamType[int]):
 TOKENS = _Tokens()
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+redact_option = click.option(
+    "--no-redact",
+    "redact",
+    flag_value=False,
+    default=True,
+    help="Keep keys, passwords, email addresses and home paths as they are.",
+)
 
 _READING: list[Decorator] = [
     click.argument("path", metavar="FILE", type=PATH),
