@@ -23,8 +23,10 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def download():
-    return pytest.importorskip("lapse.rules.judges.semantic.download", reason="needs the semantic extra")
+def download(monkeypatch):
+    module = pytest.importorskip("lapse.rules.judges.semantic.download", reason="needs the semantic extra")
+    monkeypatch.setattr(module, "get_hf_file_metadata", lambda _: None)
+    return module
 
 
 def test_asking_whether_it_is_ready_imports_no_runtime():
@@ -85,4 +87,14 @@ def test_a_failed_download_gives_its_cause_and_a_way_out(download, empty_cache, 
 
     monkeypatch.setattr(download, "hf_hub_download", unreachable)
     with pytest.raises(LapseError, match=r"could not download \S+ \(no route\); .*--models"):
+        ModelStore().fetch(EMBEDDING)
+
+
+def test_with_no_network_the_download_and_its_retries_never_start(download, empty_cache, monkeypatch):
+    def unreachable(_):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(download, "get_hf_file_metadata", unreachable)
+    monkeypatch.setattr(download, "hf_hub_download", lambda *_, **__: pytest.fail("the download started"))
+    with pytest.raises(LapseError, match="no route"):
         ModelStore().fetch(EMBEDDING)

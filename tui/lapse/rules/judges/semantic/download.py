@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from tqdm import tqdm
 
 from lapse.errors import LapseError
@@ -18,6 +18,8 @@ def download(model: Model, files: Iterable[str], cache: Path, on_notice: Callabl
     for name in files:
         progress = _progress_bar(model, on_notice if name == WEIGHTS else lambda _: None)
         try:
+            # This asks once, whereas a download with no network retries for 20 seconds before it fails.
+            get_hf_file_metadata(hf_hub_url(model.repository, name, revision=model.revision))
             hf_hub_download(
                 model.repository, name, revision=model.revision, cache_dir=cache, tqdm_class=progress
             )
