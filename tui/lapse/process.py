@@ -8,11 +8,12 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from enum import Enum, auto
 from pathlib import Path
 from threading import Event
+from typing import IO
 
 from msgspec import Struct
 
@@ -40,6 +41,14 @@ class Finished(Struct, frozen=True):
     output: str
     errors: str
     """The end of standard error, which is where a program says why it failed."""
+
+
+class Dialogue(Struct, frozen=True):
+    """What to say to a program that answers line by line."""
+
+    opening: str
+    answer: Callable[[str], str | None]
+    """The reply to a line of output, which may be empty. None closes the program's input."""
 
 
 def split_command(command: str, purpose: str, *, as_typed: bool = False) -> list[str]:
@@ -80,14 +89,25 @@ def fingerprint(words: Sequence[str]) -> str:
     return repr([*words, *(file.stat().st_mtime_ns for file in files)])
 
 
-def run_process(words: Sequence[str], *, folder: Path, stdin: Path, timeout: float, stop: Event) -> Finished:
-    """Returns once the program exits, times out or floods its output, or another thread sets `stop`."""
+def run_process(
+    words: Sequence[str],
+    *,
+    folder: Path,
+    stdin: Path | Dialogue,
+    timeout: float,
+    stop: Event,
+    variables: Mapping[str, str] | None = None,
+) -> Finished:
+    """Returns once the program exits, times out or floods its output, or another thread sets `stop`.
+
+    `variables` are added to the environment that it inherits.
+    """
     try:
-        with stdin.open("rb") as given:
+        with stdin.open("rb") if isinstance(stdin, Path) else nullcontext(subprocess.PIPE) as given:
             process = subprocess.Popen(
                 words,
                 cwd=folder,
-                env=os.environ | {"PWD": str(folder)},
+                env={**os.environ, **(variables or {}), "PWD": str(folder)},
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -98,7 +118,8 @@ def run_process(words: Sequence[str], *, folder: Path, stdin: Path, timeout: flo
     output, errors = bytearray(), bytearray()
     with process:
         try:
-            ending = _watch(process, output, errors, time.monotonic() + timeout, stop)
+            speaker = _Speaker(stdin, process.stdin) if isinstance(stdin, Dialogue) else None
+            ending = _watch(process, speaker, output, errors, time.monotonic() + timeout, stop)
         finally:
             _end_group(process)
     return Finished(
@@ -109,14 +130,44 @@ def run_process(words: Sequence[str], *, folder: Path, stdin: Path, timeout: flo
     )
 
 
+class _Speaker:
+    """Our side of a dialogue. It never blocks, since a program that hangs does not read either."""
+
+    def __init__(self, dialogue: Dialogue, pipe: IO[bytes] | None) -> None:
+        assert pipe is not None
+        os.set_blocking(pipe.fileno(), False)
+        self._answer, self._pipe = dialogue.answer, pipe
+        self._unsent = bytearray(dialogue.opening.encode())
+        self._heard = 0
+
+    def respond(self, output: bytearray) -> None:
+        while not self._pipe.closed and (end := output.find(b"\n", self._heard)) >= 0:
+            reply = self._answer(output[self._heard : end].decode("utf-8", "replace"))
+            self._heard = end + 1
+            if reply is None:
+                self._pipe.close()
+            else:
+                self._unsent += reply.encode()
+        with suppress(BlockingIOError, BrokenPipeError):
+            while self._unsent and not self._pipe.closed:
+                del self._unsent[: os.write(self._pipe.fileno(), self._unsent)]
+
+
 def _watch(
-    process: subprocess.Popen[bytes], output: bytearray, errors: bytearray, deadline: float, stop: Event
+    process: subprocess.Popen[bytes],
+    speaker: _Speaker | None,
+    output: bytearray,
+    errors: bytearray,
+    deadline: float,
+    stop: Event,
 ) -> Ending:
     with selectors.DefaultSelector() as pipes:
         for pipe, received in ((process.stdout, output), (process.stderr, errors)):
             assert pipe is not None
             pipes.register(pipe, selectors.EVENT_READ, received)
         while not stop.is_set():
+            if speaker:
+                speaker.respond(output)
             exited = process.poll() is not None
             if exited:
                 # Children that it left behind may hold the pipes open, and go on writing to them.

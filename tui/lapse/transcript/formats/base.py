@@ -1,7 +1,8 @@
 """What a format provides, and the reader that every line-based format extends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from sys import getsizeof
 from typing import Any, ClassVar
 
@@ -19,6 +20,9 @@ from lapse.transcript.model import Damage
 _ALWAYS_HELD_CHARACTERS = 200
 _HELD_BYTES = 4 << 20
 _HELD_SHARE = 0.4
+
+Write = Callable[[Sequence[Entry], str], str]
+"""From entries and a working directory to the text of a session file that the agent can resume."""
 
 
 class Reader(ABC):
@@ -53,6 +57,17 @@ class Format(Struct, frozen=True):
     agent: str
     recognises: Callable[[Sample], bool]
     reader: Callable[[Input, TranscriptBuilder, ThreadBuilder], Reader]
+    write: Write | None = None
+
+
+def writer_in(package: str) -> Write:
+    """The `session_text` of a format's `writer` module, which reading never has to import."""
+
+    def write(entries: Sequence[Entry], folder: str) -> str:
+        text: str = import_module(f"{package}.writer").session_text(entries, folder)
+        return text
+
+    return write
 
 
 class JsonSource:

@@ -67,8 +67,13 @@ def reads_as_failure(output: str) -> bool:
 
 
 def actions_of(name: str, arguments: object) -> Actions:
-    read = _TOOLS.get(name.rpartition("__")[2].rpartition(".")[2].lower())
+    read = _TOOLS.get(_bare(name))
     return read(arguments_of(arguments)) if read else ()
+
+
+def is_coding_tool(name: str) -> bool:
+    """Whether it edits, reads or runs commands, as some tool of every agent does."""
+    return _bare(name) in _TOOLS
 
 
 def arguments_of(arguments: object) -> Record:
@@ -80,6 +85,10 @@ def arguments_of(arguments: object) -> Record:
     except ValueError:
         decoded = None
     return decoded if isinstance(decoded, dict) else {"input": arguments}
+
+
+def _bare(name: str) -> str:
+    return name.rpartition("__")[2].rpartition(".")[2].lower()
 
 
 def _write(arguments: Record) -> Actions:
