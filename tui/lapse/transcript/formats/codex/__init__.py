@@ -1,6 +1,6 @@
 """Codex's rollout files."""
 
-from lapse.transcript.formats.base import Format
+from lapse.transcript.formats.base import Format, writer_in
 from lapse.transcript.formats.codex.reader import CodexReader
 from lapse.transcript.formats.sample import Sample
 
@@ -14,4 +14,4 @@ def _recognises(sample: Sample) -> bool:
     )
 
 
-FORMAT = Format("codex", "Codex", _recognises, CodexReader)
+FORMAT = Format("codex", "Codex", _recognises, CodexReader, writer_in(__name__))

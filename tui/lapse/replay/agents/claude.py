@@ -1,0 +1,149 @@
+"""The adapter for Claude Code: resumes a session file in print mode, and reads its stream of events."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from lapse.printable import one_line
+from lapse.process import Ending, Finished, run_process
+from lapse.replay.agents import AgentChoice
+from lapse.replay.agents.base import Agent, Answer, Job, failure_of
+from lapse.replay.agents.cli import COMPACTED, CliAgent, events_in, out_of_turns, with_recorded_model
+from lapse.replay.agents.command import write_text
+from lapse.replay.agents.offer import as_recorded, inert_servers
+from lapse.replay.incident import Incident
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats import anthropic, fields
+from lapse.transcript.formats.claude.rows import entries_in
+from lapse.transcript.formats.claude.writer import session_text
+from lapse.transcript.formats.resumable import resumable_messages
+from lapse.transcript.jsonl import Record
+
+# The others reach beyond the workspace: the web, subagents, schedules.
+_TOOLS = ("Bash", "Edit", "Glob", "Grep", "NotebookEdit", "Read", "Write")
+_EDIT_TOOLS = frozenset({"Edit", "Write"})
+_MODES_THAT_EDIT = ("acceptEdits", "auto", "bypassPermissions")
+_VARIABLES = {
+    "DISABLE_AUTO_COMPACT": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "ENABLE_TOOL_SEARCH": "false",
+}
+_OPEN_END = (
+    'Claude Code inserts the reply "No response requested." after a slice that does not end with a reply.'
+)
+_FRESH_TEXT = "Claude Code inserts its own notes on the environment beside the task."
+_FRESH_STEERING = "Claude Code inserts its own notes on the environment, and any CLAUDE.md, beside the task."
+
+
+def adapter(incident: Incident, choice: AgentChoice) -> Agent:
+    return ClaudeAgent(incident, with_recorded_model(incident, choice, ClaudeAgent.command))
+
+
+class ClaudeAgent(CliAgent):
+    command = "claude"
+    title = "Claude Code"
+
+    def __init__(self, incident: Incident, choice: AgentChoice) -> None:
+        super().__init__(incident, choice)
+        self._project = incident.project
+        self._inert = {f"mcp__{t.server}__{t.name}": t for t in self.offer.tools if t.recorded not in _TOOLS}
+
+    def run(self, job: Job) -> Answer:
+        conversation = [entry for entry in job.history if entry.kind is not Kind.SYSTEM]
+        messages = resumable_messages(conversation)
+        servers = inert_servers(list(self._inert.values()), job.scratch)
+        words = [self.program, "--print", "--no-session-persistence", "--verbose"]
+        words += ["--output-format", "stream-json", "--max-turns", str(job.max_turns)]
+        words += ["--tools", ",".join(_TOOLS), "--permission-mode", "acceptEdits"]
+        words += ["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})]
+        words += ["--settings", json.dumps(self._settings(job)), *self._system_prompt(job)]
+        if messages:  # An empty file is an error, where an empty history is not.
+            session = session_text(conversation, str(job.workspace))
+            words += ["--resume", str(write_text(job.scratch / "session.jsonl", session))]
+        if self.model:
+            words += ["--model", self.model]
+        variables = _VARIABLES | {"CLAUDE_CODE_TMPDIR": str(job.scratch)}
+        if self.steering_is_recorded:
+            variables["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] = "1"
+        finished = run_process(
+            [*words, *self.arguments],
+            folder=job.workspace,
+            stdin=write_text(job.scratch / "task.md", job.task),
+            timeout=job.timeout,
+            stop=job.stop,
+            variables=variables,
+        )
+        notes = [_FRESH_TEXT if self.steering_is_recorded else _FRESH_STEERING]
+        if messages and messages[-1][-1].kind is not Kind.REPLY:
+            notes.append(_OPEN_END)
+        return self._answer(job, finished, notes)
+
+    def _settings(self, job: Job) -> Record:
+        """These outrank the user's own, whose hooks and standing permissions were meant for real work."""
+        permissions: dict[str, list[str]] = {"allow": list(self._inert), "ask": [], "deny": []}
+        # With nobody to ask, a command is denied, but the model still has the tool and can try.
+        permissions["allow" if job.allow_shell else "ask"].append("Bash")
+        if Path(self._project).is_absolute() and not job.workspace.is_relative_to(self._project):
+            permissions["deny"].append(f"Edit(/{self._project}/**)")
+        return {"disableAllHooks": True, "permissions": permissions}
+
+    def _system_prompt(self, job: Job) -> list[str]:
+        """A recorded one takes the place of Claude Code's own only if it is about the same tools."""
+        recorded = [entry.text for entry in job.history if entry.kind is Kind.SYSTEM]
+        if not recorded:
+            return []
+        option = "--system-prompt-file" if self.wrote_transcript else "--append-system-prompt-file"
+        return [option, str(write_text(job.scratch / "system.md", "\n\n".join(recorded)))]
+
+    def _answer(self, job: Job, finished: Finished, notes: Sequence[str]) -> Answer:
+        events = list(events_in(finished.output))
+        start = next((event for event in events if event.get("subtype") == "init"), {})
+        result = next((event for event in reversed(events) if event.get("type") == "result"), {})
+        entries = [as_recorded(entry, self._inert) for event in events for entry in _from_model(event)]
+        tools = fields.texts(start.get("tools"))
+        offered = [self._inert[name].recorded if name in self._inert else name for name in tools]
+        lacking = self.offer.lacking(offered, shell="Bash" in tools)
+        return Answer(
+            tuple(entries),
+            finished.output,
+            finished.errors,
+            _crash(finished, result)
+            or _unfair(events, start)
+            or ("" if entries else "the model said nothing"),
+            out_of_turns(job) if _ran_out(result) else lacking,
+            tuple(notes),
+            anthropic.input_tokens(fields.mapping(result.get("usage"))),
+        )
+
+
+def _from_model(event: Record) -> list[Entry]:
+    """An error is printed as a reply too, from a model that is not one."""
+    is_real = fields.mapping(event.get("message")).get("model") != "<synthetic>"
+    return entries_in(event) if event.get("type") == "assistant" and is_real else []
+
+
+def _ran_out(result: Record) -> bool:
+    return result.get("subtype") == "error_max_turns"
+
+
+def _crash(finished: Finished, result: Record) -> str:
+    if finished.ending is not Ending.EXITED or not result:
+        return failure_of(finished) or "it ended without a result"
+    if _ran_out(result):
+        return ""
+    if result.get("is_error"):  # The subtype of an API error is "success".
+        said = fields.text(result.get("result")) or " ".join(fields.texts(result.get("errors")))
+        return f"it reported an error: {one_line(said)}"
+    return failure_of(finished)
+
+
+def _unfair(events: Sequence[Record], start: Record) -> str:
+    """Why a run that ended well shows nothing. Claude Code exits with 0 after each of these."""
+    if any(event.get("subtype") in ("compact_boundary", "microcompact_boundary") for event in events):
+        return COMPACTED
+    if (mode := start.get("permissionMode")) not in _MODES_THAT_EDIT:
+        return f"its permission mode ({mode}) does not let it edit"
+    if _EDIT_TOOLS.isdisjoint(fields.texts(start.get("tools"))):
+        return "it had no tool to edit with"
+    return ""
