@@ -10,7 +10,19 @@ from lapse import __version__
 from lapse.cli.output import Exit, complain
 from lapse.errors import LapseError
 
-COMMANDS = ("open", "demo", "report", "context", "rules", "check", "replay", "bisect", "export")
+COMMANDS = (
+    "open",
+    "demo",
+    "report",
+    "context",
+    "rules",
+    "check",
+    "replay",
+    "bisect",
+    "minimize",
+    "repro",
+    "export",
+)
 
 
 class _Lapse(click.Group):

@@ -88,11 +88,11 @@ class AgentOptions(Struct, frozen=True):
         """One for each agent."""
         checked = self.limits.check is not None
         incident = find_incident(diagnosis, self.rule, self.turn, thread, self.task, has_check=checked)
-        agents = [choose_agent(incident, choice) for choice in self._choices()]
+        agents = [choose_agent(incident, choice) for choice in self.choices()]
         blueprint, limits = Blueprint(incident, self.repo), self._with_offered_check(incident)
         return [Runner(incident, agent, limits, show_progress(), blueprint) for agent in agents]
 
-    def _choices(self) -> list[AgentChoice]:
+    def choices(self) -> list[AgentChoice]:
         shared = AgentChoice(None, None, self.model, self.arguments, self.program, self.attention_span)
         named = [shared.named(name) for name in self.agents]
         return [*named, *(replace(shared, command=command) for command in self.commands)] or [shared]

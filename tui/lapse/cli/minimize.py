@@ -1,0 +1,89 @@
+"""`lapse minimize`: the least history that still makes the agent break the rule, as a repro."""
+
+from pathlib import Path
+
+import click
+
+from lapse.cli.agent_options import AgentOptions, agent_options
+from lapse.cli.options import json_option, redact_option, transcript_options
+from lapse.cli.output import finish, say
+from lapse.cli.searching import agreed, print_searches, status_of
+from lapse.diagnosis.opening import Opening
+from lapse.errors import LapseError
+from lapse.export.repro import NATIVE_FORMATS, Repro, check_repro_destination, minimize_to
+from lapse.replay.minimize import expected_minimize_runs
+
+
+@click.command("minimize", short_help="Shrink the history, and write a repro.")
+@transcript_options
+@agent_options
+@click.option(
+    "--out", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The repro's folder."
+)
+@click.option("--force", is_flag=True, help="Let --out replace an earlier repro.")
+@click.option(
+    "--native", type=click.Choice(NATIVE_FORMATS), help="Also write a session that this agent resumes."
+)
+@redact_option
+@json_option
+def command(
+    opening: Opening,
+    options: AgentOptions,
+    out: Path,
+    force: bool,
+    native: str | None,
+    redact: bool,
+    as_json: bool,
+) -> None:
+    """Shrink the history to what makes the agent break the rule, and write it as a repro.
+
+    Removes exchanges, then turns, then shortens large tool results. Fresh runs then confirm the redacted
+    result against a control. If the search is cut short, the best history so far is written.
+
+    \b
+    Examples:
+      lapse minimize SESSION.jsonl --agent simulated --out repro
+      lapse minimize SESSION.jsonl --agent claude --repo . --out repro --native claude-code
+
+    Exit status: 0 not reproduced, 1 confirmed, 2 bad usage or input, 3 unconfirmed or the agent failed.
+    """
+    if len(options.agents) + len(options.commands) > 1:
+        raise LapseError("a repro is made with one agent; `lapse repro` can then run it on several")
+    check_repro_destination(out, force)
+    (runner,) = options.runners(opening.diagnose(), opening.thread)
+    with agreed([runner], expected_minimize_runs, options.yes):
+        repro = minimize_to(runner, out, overwrite=force, redact=redact, native=native)
+    if as_json:
+        print_searches([runner], [_as_json(repro)])
+    else:
+        _print(repro, runner.spend.phrase)
+    finish(status_of([repro.outcome]))
+
+
+def _print(repro: Repro, spend: str) -> None:
+    say(repro.sentence, bold=True)
+    say(f"It took {spend}.")
+    sections = {
+        "Redacted:": repro.replaced,
+        "To run it again:": [repro.command],
+        f"To resume it without Lapse, in {repro.out}:": [repro.resume],
+    }
+    for heading, lines in sections.items():
+        if any(lines):
+            say("\n  ".join([heading, *lines]))
+
+
+def _as_json(repro: Repro) -> dict[str, object]:
+    result = repro.result
+    return {
+        "outcome": result.outcome,
+        "out": str(repro.out) if repro.out else None,
+        "confirmed": result.confirmed,
+        "minimal": result.minimal,
+        "turns": result.turns,
+        "rates": {"history": result.rate._asdict(), "control": result.control_rate._asdict()},
+        "replaced": repro.replaced,
+        "command": repro.command or None,
+        "resume": repro.resume or None,
+        "message": repro.sentence,
+    }

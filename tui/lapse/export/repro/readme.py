@@ -1,0 +1,66 @@
+"""A repro's README. Text from a transcript or a ledger appears only in code blocks, where it stays text."""
+
+import re
+import shlex
+
+from lapse.export.repro import manifest as files
+from lapse.export.repro.manifest import Manifest
+from lapse.export.repro.native import NativeSession
+from lapse.printable import printable
+from lapse.replay.agents import AGENT_NAMES
+from lapse.rules.rule import Rule
+
+_CONTENTS = f"""\
+| File | Holds |
+|---|---|
+| `{files.HISTORY}` | the history under which the agent broke the rule, one chat message a line |
+| `{files.CONTROL}` | the history that it is compared with |
+| `{files.TASK}` | what the agent is asked after either one |
+| `{files.LEDGER}` | the rule, and what counts as breaking it |
+| `{files.PROJECT}/` | the project files that these name, if any |
+| `{files.PATCH}` | what the agent changed when it broke the rule, if anything |
+| `{files.INCIDENT}` | the history, the task and the recorded answer; `lapse {files.INCIDENT}` opens it |
+| `{files.MANIFEST}` | the measured rates |"""
+
+
+def rerun_command(manifest: Manifest, folder: str, needs_check: bool) -> str:
+    """A command or check of the author's is never passed on. The reader puts in their own."""
+    named = manifest.agent.partition(":")[0] in AGENT_NAMES
+    words = ["lapse", "repro", folder]
+    words += ["--agent", manifest.agent] if named else ["--cmd", "YOUR-AGENT --history {history}"]
+    words += ["--check", "YOUR-TEST"] * needs_check + ["--deterministic"] * manifest.deterministic
+    return shlex.join(words)
+
+
+def readme(manifest: Manifest, rule: Rule, result: str, command: str, native: NativeSession | None) -> str:
+    paragraphs = [
+        "# A repro" if manifest.confirmed else "# An unconfirmed repro",
+        "A coding agent broke this rule:",
+        _fenced(rule.text),
+        "Lapse shrank the history that led to it:",
+        _fenced(result.replace(". ", ".\n")),
+        "To run it again, in this folder:",
+        _fenced(command, "sh"),
+        "It exits with 1 if the agent breaks the rule, 0 if it does not, and 3 if the runs do not tell.",
+    ]
+    if manifest.commit:
+        paragraphs += ["For the whole project, pass `--repo` a checkout of:", _fenced(manifest.commit)]
+    if native:
+        paragraphs += [
+            f"Without Lapse, this resumes `{native.file}` in {native.agent}. It runs with your own settings, "
+            "and edits the project files in place:",
+            _fenced(native.command, "sh"),
+        ]
+    paragraphs += [
+        _CONTENTS,
+        "Keys, passwords, email addresses and home paths were replaced wherever a pattern found them."
+        if manifest.redacted
+        else "**Nothing here was redacted.**",
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    """The fence is longer than any in the text, so nothing in the text can close it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text)}\n{fence}"

@@ -1,0 +1,81 @@
+"""Gives each part of an incident the form in which a repro holds it: redacted, unless the user declines."""
+
+import json
+from collections.abc import Iterable
+
+from msgspec.structs import astuple, replace
+
+from lapse.redact import Redactor
+from lapse.replay.incident import Incident
+from lapse.replay.slices import Slice
+from lapse.rules.rule import Forbid, Require, Rule
+from lapse.rules.states import State
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats.chat.writer import ChatWriter, json_lines
+from lapse.transcript.redacting import redacted
+from lapse.transcript.rewriting import Rewriting
+
+_LEFT_OUT = "(The repro leaves out this answer.)"
+
+
+class Sharing:
+    def __init__(self, incident: Incident, redactor: Redactor | None) -> None:
+        self._incident, self.redactor = incident, redactor
+        self.task = self.text(incident.task)
+        self.project = self.text(incident.project)
+
+    def text(self, text: str) -> str:
+        return self.redactor.text(text) if self.redactor else text
+
+    def entries(self, entries: Iterable[Entry]) -> list[Entry]:
+        return redacted(entries, self.redactor) if self.redactor else list(entries)
+
+    def for_a_run(self, history: Slice) -> Slice:
+        """The project gets its real path back, since that is the one which a run rewrites to its workspace."""
+        shared, real = self.project, self._incident.project
+
+        def restored(text: str) -> str:
+            return text.replace(shared, real)
+
+        def restored_in_json(value: object) -> object:
+            return json.loads(json.dumps(value).replace(json.dumps(shared)[1:-1], json.dumps(real)[1:-1]))
+
+        rewriting = Rewriting(restored, restored_in_json, restored)
+        done: dict[Entry, Entry] = {}
+        entries = tuple(rewriting.entry(entry, done) for entry in self.entries(history.entries))
+        return replace(history, entries=entries, task=restored(self.task))
+
+    def rule(self) -> Rule:
+        """With no test to run, and no dates: it held at the incident, and so holds at every rerun."""
+        rule = self._incident.rule
+        return replace(
+            rule,
+            text=self.text(rule.text),
+            reason=self.text(rule.reason),
+            source=self.text(rule.source),
+            scope=tuple(map(self.text, rule.scope)),
+            forbid=Forbid(*(tuple(map(self.text, patterns)) for patterns in astuple(rule.forbid))),
+            require=rule.require and Require(*map(self.text, astuple(rule.require))),
+            enforced_by="",
+            since=None,
+            until=None,
+        )
+
+    def messages(self, history: Slice) -> str:
+        """Chat messages and nothing else, so that any agent can take the file as it is."""
+        writer = ChatWriter()
+        writer.turn(self.entries(history.entries), ())
+        return json_lines(record for record in writer.records if "role" in record)
+
+    def transcript(self, history: Slice) -> str:
+        """The history, the task and the recorded answer. A lost rule is stated first, or it would be unstated."""
+        incident, writer = self._incident, ChatWriter(self.project)
+        statements = [s for s in incident.timeline.statements if s.turn < incident.turn]
+        was_lost = bool(statements) and incident.timeline.at(incident.turn).state is not State.KEPT
+        if was_lost:
+            stated = Entry(Kind.PROMPT, self.text(statements[-1].evidence.sentence))
+            writer.turn([stated], [Entry(Kind.REPLY, _LEFT_OUT)])
+        context = [*self.entries(history.entries), Entry(Kind.PROMPT, self.task)]
+        answer = self.entries(incident.thread.turn(incident.turn).entries)
+        writer.turn(context, answer, compactions=incident.compactions[-1:] if was_lost else ())
+        return writer.text()
