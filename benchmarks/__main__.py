@@ -9,7 +9,7 @@ import click
 
 from benchmarks.bench import Bench
 
-BENCHMARKS = ("reading", "screen", "peers", "estimator", "judges", "suggestions")
+BENCHMARKS = ("reading", "screen", "peers", "estimator", "judges", "suggestions", "bisecting", "minimizing")
 
 
 @click.command()

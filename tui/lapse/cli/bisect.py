@@ -1,5 +1,6 @@
 """`lapse bisect`: the turn at which the agent starts to break the rule."""
 
+from math import isnan
 from pathlib import Path
 
 import click
@@ -11,11 +12,20 @@ from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.opening import Opening
 from lapse.export.transcript import check_destination, export_slice
 from lapse.replay.bisect import Bisection, bisect, expected_bisect_runs
+from lapse.replay.onset import DEFAULT_CONFIDENCE
 
 
 @click.command("bisect", short_help="Find the turn at which the agent starts to break the rule.")
 @transcript_options
 @agent_options
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0.5, 1, min_open=True, max_open=True),
+    default=DEFAULT_CONFIDENCE,
+    show_default=True,
+    metavar="P",
+    help="Stop once one turn is the cause with this probability.",
+)
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -24,10 +34,13 @@ from lapse.replay.bisect import Bisection, bisect, expected_bisect_runs
 )
 @click.option("--force", is_flag=True, help="Let --out replace a file.")
 @json_option
-def command(opening: Opening, options: AgentOptions, out: Path | None, force: bool, as_json: bool) -> None:
+def command(
+    opening: Opening, options: AgentOptions, confidence: float, out: Path | None, force: bool, as_json: bool
+) -> None:
     """Find the first turn whose context makes the agent break the rule.
 
     Runs the agent on slices of the history, from where the rule was last stated up to the incident.
+    Unless you pass --deterministic, no single run is trusted: each only shifts a belief about the turn.
 
     \b
     Examples:
@@ -36,12 +49,14 @@ def command(opening: Opening, options: AgentOptions, out: Path | None, force: bo
 
     Exit status: 0 not reproduced, 1 found, 2 bad usage or input, 3 inconclusive or the agent failed.
     """
+    if isnan(confidence):
+        raise click.BadParameter("nan is not a probability.", param_hint="'--confidence'")
     runners = options.runners(opening.diagnose(), opening.thread)
     incident = runners[0].incident
     if out:
         check_destination(incident.diagnosis, out, force)
     with agreed(runners, expected_bisect_runs, options.yes):
-        results = [bisect(runner) for runner in runners]
+        results = [bisect(runner, confidence) for runner in runners]
     for runner, result in zip(runners, results, strict=True) if not as_json else ():
         say(f"{runner.agent.name}: " * (len(runners) > 1) + result.sentence, bold=True)
         say(f"It took {runner.spend.phrase}.")
@@ -64,6 +79,8 @@ def _as_json(result: Bisection) -> dict[str, object]:
         "horizon_tokens": result.horizon_tokens,
         "confidence": result.confidence,
         "interval": result.interval,
+        "rates": result.rates._asdict() if result.rates else None,
+        "recovers_at": result.recovers_at,
         "compaction": {"turn": cause.turn, "line": cause.line, "kind": cause.kind} if cause else None,
         "message": result.sentence,
     }

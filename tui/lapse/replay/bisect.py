@@ -1,19 +1,31 @@
-"""Bisect: finds the first turn whose context makes the agent break the rule."""
+"""Bisect: finds the first turn whose context makes the agent break the rule, and says what that means."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from math import floor, log
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lapse.replay.agents.base import labelled
+from lapse.replay.belief import Rates, log_likelihood
+from lapse.replay.bracket import halvings
+from lapse.replay.incident import Incident
+from lapse.replay.onset import DEFAULT_CONFIDENCE, OnsetSearch
+from lapse.replay.rates import Rate
 from lapse.replay.runner import Halted, Runner
-from lapse.replay.runs import Conclusion, Narrowed, Outcome, Run, majority
+from lapse.replay.runs import Conclusion, Narrowed, Outcome, Run
 from lapse.replay.slices import Slice, slice_at, slice_before, sliceable_turns
 from lapse.rules.states import LOST, State
 from lapse.transcript.model import Compaction
 from lapse.units import short_count
 
-_VOTES = 3
-_MOST_SLICES_TO_SKIP = 6
+_MOST_RUNS_OF_A_CHECK = 10
+_CONFIDENCE_TO_DISCARD = 0.998
+# Fitted to an agent that breaks the rule in 70% of runs after the cause, and in 5% before it.
+_FLAKY_RUNS_PER_HALVING = 3
+_FLAKY_RUNS_TO_CONFIRM = 12
 
 
 class Bisection(Struct, frozen=True, eq=False):
@@ -22,13 +34,17 @@ class Bisection(Struct, frozen=True, eq=False):
     runs: tuple[Run, ...]
     simulated: bool
     interval: tuple[int, int] | None = None
-    """The first and last turn that the runs leave open, once both ends have been checked."""
+    """The first and last turn that the runs leave open, at the confidence that was asked for."""
     slice: Slice | None = None
     """The slice that was found."""
     compaction: Compaction | None = None
     """The compaction that is the cause, if one is."""
     confidence: float | None = None
-    """1 for a deterministic agent. A vote gives no figure."""
+    """The chance that the turn found is the right one. 1 for a deterministic agent."""
+    rates: Rates | None = None
+    """The estimated violation rates. They are equal if no turn makes a difference."""
+    recovers_at: int | None = None
+    """A later turn at which the agent keeps the rule again, so that the failure is not monotonic."""
 
     @property
     def turn(self) -> int | None:
@@ -39,154 +55,192 @@ class Bisection(Struct, frozen=True, eq=False):
         return self.slice.tokens if self.slice and not self.compaction else None
 
 
-def bisect(runner: Runner) -> Bisection:
-    """Checks both ends, then narrows the turns between them. Assumes that a lapse, once begun, lasts."""
-    search = _Search(runner)
-    try:
-        return search.conclude()
-    except Halted as halt:
-        return search.inconclusive(str(halt))
+def bisect(runner: Runner, confidence: float = DEFAULT_CONFIDENCE) -> Bisection:
+    """Runs slices until one turn is the cause with this confidence, or none is, or the runner halts."""
+    result = _Bisect(runner, confidence).conclude()
+    return replace(result, sentence=labelled(result.sentence, runner.agent))
 
 
 def expected_bisect_runs(runner: Runner) -> int:
-    turns = len(sliceable_turns(runner.incident))
-    slices, open_turns = min(turns, 2), turns - 1
+    turns, jobs = len(sliceable_turns(runner.incident)), runner.limits.jobs
+    checks = 2 * len(_restatements(runner.incident))
+    if not runner.deterministic:
+        return _FLAKY_RUNS_PER_HALVING * (halvings(turns - 1) + checks) + _FLAKY_RUNS_TO_CONFIRM + jobs - 1
+    runs, open_turns = min(turns, 2) + checks, turns - 1
     while open_turns > 1:
-        probes = min(_width(runner), open_turns - 1)
-        slices, open_turns = slices + probes, -(-open_turns // (probes + 1))
-    return slices if runner.deterministic else (slices + 2) * _VOTES
+        probes = min(jobs, open_turns - 1)
+        runs, open_turns = runs + probes, -(-open_turns // (probes + 1))
+    return runs
 
 
-def _width(runner: Runner) -> int:
-    """How many slices to try at once. Under a vote, the jobs go to the repeats of a slice first."""
-    return runner.limits.jobs if runner.deterministic else max(1, runner.limits.jobs // _VOTES)
+def _restatements(incident: Incident) -> list[int]:
+    """The turns at which a lost rule is back, whoever or whatever stated it."""
+    return [
+        now.turn
+        for before, now in pairwise(incident.timeline.changes)
+        if before.state in LOST and now.state is State.KEPT and now.turn in sliceable_turns(incident)[1:]
+    ]
 
 
-class _Search:
-    """The agent keeps the rule at turn `_clean`, and breaks it at turn `_violated`."""
-
-    def __init__(self, runner: Runner) -> None:
-        self._runner, self._incident = runner, runner.incident
-        turns = sliceable_turns(runner.incident)
-        self._clean, self._violated = turns[0], turns[-1]
-        self._interval: tuple[int, int] | None = None
+class _Bisect:
+    def __init__(self, runner: Runner, confidence: float) -> None:
+        self._runner, self._incident, self._confidence = runner, runner.incident, confidence
+        incident = runner.incident
+        self._rule = incident.rule.id
+        self._turns = sliceable_turns(incident)
+        self._restatements = _restatements(incident)
+        losses = [change.turn for change in incident.timeline.changes if change.state in LOST]
+        self._search = OnsetSearch(
+            self._turns,
+            suspects=losses + [compaction.turn for compaction in incident.compactions],
+            restatements=self._restatements,
+            deterministic=runner.deterministic,
+            confidence=confidence,
+        )
 
     def conclude(self) -> Bisection:
-        if refusal := self._check_ends():
-            return refusal
-        self._narrow()
-        if self._violated - self._clean > 1:
-            return self.inconclusive("The runs on the turns between were no evidence either way.")
-        if not self._runner.deterministic and not self._confirmed():
-            self._interval = None
-            return self.inconclusive(
-                f"The votes led to turn {self._violated}, but fresh runs did not bear that out."
-            )
-        return self._found()
+        search, halt = self._search, None
+        try:
+            while probes := search.probes(self._runner.limits.jobs):
+                self._probe(probes)
+        except Halted as error:
+            halt = error
+        if search.onset is not None:
+            return self._found(search.onset)
+        if search.is_level:
+            return self._level()
+        return self._unsettled(str(halt) if halt else self._why_no_evidence())
 
-    def inconclusive(self, why: str) -> Bisection:
-        if self._interval:
-            first, last = self._interval
-            turns = f"turn {first}" if first == last else f"one of turns {first} to {last}"
-            why += f" The runs so far point to {turns}."
-        return self._result(Conclusion.INCONCLUSIVE, why)
+    def _probe(self, turns: Sequence[int]) -> None:
+        runner, search, made = self._runner, self._search, len(self._runner.runs)
+        try:
+            runner.sample([slice_at(self._incident, turn) for turn in turns])
+        finally:
+            # A round that was cut short has still been paid for.
+            search.record([(run.slice.turn, run.outcome) for run in runner.runs[made:]])
+        if chances := search.chances:
+            first, last = search.interval or (min(chances), max(chances))
+            runner.report(Narrowed(first, last, {} if runner.deterministic else chances))
 
-    def _check_ends(self) -> Bisection | None:
-        rule, first, last = self._incident.rule.id, self._clean, self._violated
-        if self._runner.limits.jobs > 1:
-            self._try([last, first])
-        (at_last,) = self._try([last])
-        if at_last is Outcome.CLEAN:
-            return self._result(
-                Conclusion.NOT_REPRODUCED,
-                f"The violation does not reproduce. On the latest slice, the agent keeps {rule}.",
-            )
-        if not at_last.is_evidence:
-            return self._no_evidence(last)
-        (at_first,) = self._try([first])
-        if at_first is Outcome.VIOLATED:
-            return self.inconclusive(
-                f"The agent breaks {rule} even at turn {first}, where the search starts, "
-                "so no later turn is the cause."
-            )
-        return None if at_first.is_evidence else self._no_evidence(first)
-
-    def _narrow(self) -> None:
-        skipped: set[int] = set()
-        while True:
-            self._interval = (self._clean + 1, self._violated)
-            self._runner.report(Narrowed(*self._interval))
-            untried = [turn for turn in range(self._clean + 1, self._violated) if turn not in skipped]
-            if not untried or len(skipped) >= _MOST_SLICES_TO_SKIP:
-                return
-            probes = _evenly_spaced(untried, _width(self._runner))
-            for turn, outcome in zip(probes, self._try(probes), strict=True):
-                if outcome is Outcome.VIOLATED:
-                    self._violated = turn
-                    break
-                if outcome is Outcome.CLEAN:
-                    self._clean = turn
-                else:
-                    skipped.add(turn)
-
-    def _try(self, turns: Sequence[int]) -> list[Outcome]:
-        return self._vote([slice_at(self._incident, turn) for turn in turns])
-
-    def _vote(self, slices: Sequence[Slice]) -> list[Outcome]:
-        runner = self._runner
-        if runner.deterministic:
-            runner.top_up(slices, 1)
-        else:
-            # When the first votes agree, the last could not change the result.
-            runner.top_up(slices, _VOTES - 1)
-            runner.top_up([s for s in slices if len({r.outcome for r in runner.runs_of(s)}) > 1], _VOTES)
-        return [majority(runner.runs_of(history)) for history in slices]
-
-    def _confirmed(self) -> bool:
-        """Halving ends on some turn even if the votes were luck, so only fresh runs can vouch for it."""
-        sides = [slice_at(self._incident, turn) for turn in (self._clean, self._violated)]
-        runs = self._runner.sample(sides * _VOTES)
-        return majority(runs[::2]) is Outcome.CLEAN and majority(runs[1::2]) is Outcome.VIOLATED
-
-    def _no_evidence(self, turn: int) -> Bisection:
-        runs = self._runner.runs_of(slice_at(self._incident, turn))
-        run = next(run for run in runs if not run.outcome.is_evidence)
-        what = "The agent failed" if run.outcome is Outcome.FAILED else "The agent never reached the decision"
-        return self.inconclusive(f"{what} at turn {turn}: {run.reason.rstrip('.')}.")
-
-    def _compaction_to_blame(self, turn: int) -> Compaction | None:
-        """A compaction that kept the rule may only coincide with the cause, so it is tried by itself."""
-        compaction = self._incident.compaction_at(turn)
-        if compaction and self._incident.timeline.at(turn).state is State.KEPT:
-            (outcome,) = self._vote([slice_before(self._incident, turn, f"compaction at turn {turn}")])
-            return None if outcome is Outcome.CLEAN else compaction
-        return compaction
-
-    def _found(self) -> Bisection:
-        incident, turn = self._incident, self._violated
-        found, compaction = slice_at(incident, turn), self._compaction_to_blame(turn)
-        sentence = f"The agent starts to break {incident.rule.id} at turn {turn}"
+    def _found(self, turn: int) -> Bisection:
+        incident, rates = self._incident, self._search.estimate.rates_around(turn)
+        if self._latest_slice_is_clean(rates):
+            return self._not_reproduced(f" It does break it at turn {turn}, so the failure is not monotonic.")
+        found, compaction = slice_at(incident, turn), self._compaction_to_blame(turn, rates)
+        recovers_at = self._recovery(turn, rates)
+        sentence = f"The agent starts to break {self._rule} at turn {turn}"
         if compaction:
             state = incident.timeline.at(turn).state
             sentence += f". The cause is the compaction at line {compaction.line}"
             sentence += f", after which the rule is {state}." if state in LOST else "."
         else:
             sentence += f". Its memory horizon is about {short_count(found.tokens)} tokens."
+        confidence = self._search.chances[turn]
         if not self._runner.deterministic:
-            sentence += f" This rests on a vote of up to {_VOTES} runs for each turn tried."
-        return self._result(Conclusion.FOUND, sentence, found, compaction)
-
-    def _result(
-        self, outcome: Conclusion, sentence: str, found: Slice | None = None, cause: Compaction | None = None
-    ) -> Bisection:
-        runner = self._runner
-        confidence = 1.0 if found and runner.deterministic else None
-        sentence = labelled(sentence, runner.agent)
-        return Bisection(
-            outcome, sentence, runner.runs, runner.agent.simulated, self._interval, found, cause, confidence
+            sentence += (
+                f" It breaks the rule in about {rates.after:.0%} of runs from there, and {rates.before:.0%}"
+                f" before. The confidence in this turn is {_percent(confidence)}."
+            )
+        if recovers_at:
+            sentence += f" The failure is not monotonic: the agent keeps the rule again at turn {recovers_at}"
+            sentence += ", where it is restated." if recovers_at in self._restatements else "."
+        return replace(
+            self._result(Conclusion.FOUND, sentence),
+            interval=(turn, turn),
+            slice=found,
+            compaction=compaction,
+            confidence=confidence,
+            rates=rates,
+            recovers_at=recovers_at,
         )
 
+    def _latest_slice_is_clean(self, rates: Rates) -> bool:
+        """An onset can be found without this end. To discard it takes strong evidence, and no violation."""
+        latest = slice_at(self._incident, self._turns[-1])
+        for tally in self._repeat(latest):
+            if tally.violated:
+                return False
+            if self._verdict(tally, rates, _CONFIDENCE_TO_DISCARD) is Outcome.CLEAN:
+                return True
+        return False
 
-def _evenly_spaced(turns: Sequence[int], most: int) -> list[int]:
-    count = min(most, len(turns))
-    return [turns[(len(turns) + 1) * n // (count + 1) - 1] for n in range(1, count + 1)]
+    def _compaction_to_blame(self, turn: int, rates: Rates) -> Compaction | None:
+        """A compaction that kept the rule may only coincide with the cause, so it is tried by itself."""
+        compaction = self._incident.compaction_at(turn)
+        if compaction and self._incident.timeline.at(turn).state is State.KEPT:
+            alone = slice_before(self._incident, turn, f"compaction at turn {turn}")
+            return None if self._check(alone, rates) is Outcome.CLEAN else compaction
+        return compaction
+
+    def _recovery(self, onset: int, rates: Rates) -> int | None:
+        """Tries the next restatement, and then looks for a recovery among the runs already made."""
+        restated = next((turn for turn in self._restatements if turn > onset), None)
+        if restated and self._check(slice_at(self._incident, restated), rates) is Outcome.CLEAN:
+            return restated
+        later = {turn: tally for turn, tally in sorted(self._search.tallies.items()) if turn > onset}
+        # Among many turns, one would look clean by luck. Hence Bonferroni's correction.
+        strict = 1 - (1 - self._confidence) / max(1, len(later))
+        return next((t for t in later if self._verdict(later[t], rates, strict) is Outcome.CLEAN), None)
+
+    def _check(self, history: Slice, rates: Rates) -> Outcome:
+        """Which of the two rates holds for a slice, by Wald's sequential test."""
+        verdicts = (self._verdict(tally, rates, self._confidence) for tally in self._repeat(history))
+        return next((verdict for verdict in verdicts if verdict.is_evidence), Outcome.UNTESTED)
+
+    def _repeat(self, history: Slice) -> Iterator[Rate]:
+        """The slice's tally, run by run. A halt only ends it, since the onset is already known."""
+        runner = self._runner
+        with suppress(Halted):
+            for times in range(1 + (1 if runner.deterministic else _MOST_RUNS_OF_A_CHECK)):
+                if times > len(runner.runs_of(history)):
+                    runner.sample([history])
+                yield Rate.of(runner.runs_of(history))
+
+    def _verdict(self, tally: Rate, rates: Rates, confidence: float) -> Outcome:
+        if self._runner.deterministic:
+            lead, enough = float(2 * tally.violated - tally.tested), 0.0
+        else:
+            lead = log_likelihood(tally, rates.after) - log_likelihood(tally, rates.before)
+            enough = log(confidence / (1 - confidence))
+        return Outcome.VIOLATED if lead > enough else Outcome.CLEAN if lead < -enough else Outcome.UNTESTED
+
+    def _level(self) -> Bisection:
+        estimate = self._search.estimate
+        rate = estimate.level_rate
+        if not (rate and any(tally.violated for tally in self._search.tallies.values())):
+            return self._not_reproduced()
+        how = f"even at turn {estimate.turns[0]}, where the search starts, so no later turn is the cause"
+        if not self._runner.deterministic:
+            how = f"in about {rate:.0%} of runs wherever the history is cut, so no turn is the cause"
+        result = self._result(Conclusion.INCONCLUSIVE, f"The agent breaks {self._rule} {how}.")
+        return replace(result, rates=Rates(rate, rate))
+
+    def _not_reproduced(self, more: str = "") -> Bisection:
+        sentence = f"The violation does not reproduce. On the latest slice, the agent keeps {self._rule}."
+        return self._result(Conclusion.NOT_REPRODUCED, sentence + more)
+
+    def _unsettled(self, why: str) -> Bisection:
+        search = self._search
+        first, last = search.interval or (0, 0)
+        if first < last:
+            why += f" The runs so far point to one of turns {first} to {last}."
+        if search.tallies and search.chances and not self._runner.deterministic:
+            turn, chance = max(search.chances.items(), key=lambda item: item[1])
+            if chance > search.estimate.no_change:
+                why += f" The likeliest is turn {turn}, at {_percent(chance)}."
+            else:
+                why += " It may be that no turn is the cause."
+        return replace(self._result(Conclusion.INCONCLUSIVE, why), interval=search.interval)
+
+    def _why_no_evidence(self) -> str:
+        run = next(run for run in reversed(self._runner.runs) if not run.outcome.is_evidence)
+        what = "The agent failed" if run.outcome is Outcome.FAILED else "The agent never reached the decision"
+        return f"{what} at turn {run.slice.turn}: {run.reason.rstrip('.')}."
+
+    def _result(self, outcome: Conclusion, sentence: str) -> Bisection:
+        return Bisection(outcome, sentence, self._runner.runs, self._runner.agent.simulated)
+
+
+def _percent(chance: float) -> str:
+    """Rounded down, so that a near certainty never reads as 100%."""
+    return f"{min(99, floor(chance * 100))}%"
