@@ -1,0 +1,144 @@
+"""What a transcript shows of the project's files: every read and edit of every thread, in order."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from lapse.replay.incident import Incident
+from lapse.transcript.actions import Command, Edit, Read
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats.project_files import file_in_output, file_in_read, says_created, steering_files
+from lapse.transcript.model import Thread, Transcript
+from lapse.transcript.shell import effects_of, may_write, steps_of
+
+_PRINTS_A_FILE = re.compile(r"\b(?:cat|sed|head) ")
+_FROM_THE_TOP = re.compile(r"""(?:cat|sed -n ['"]?1,(\d{1,9})p['"]?|head -(?:n ?)?(\d{1,9})) [^\s-]\S*""")
+
+
+class Sight(Struct, frozen=True):
+    """The model was shown a file, or a part of one."""
+
+    path: str
+    text: str
+    whole: bool
+
+
+class Change(Struct, frozen=True):
+    edit: Edit
+    sure: bool = True
+    """The edit was made, and just as it is spelled out."""
+    creates: bool = False
+
+
+Event = Sight | Change
+
+
+class Events(NamedTuple):
+    earlier: list[Event]
+    later: list[Event]
+    """From the incident's own turn on."""
+    unread: int
+    """How many earlier commands may have changed files in a way that no event shows."""
+
+
+def events_around(incident: Incident) -> Events:
+    transcript = incident.diagnosis.transcript
+    clock = _Clock(transcript)
+    timed = [
+        (clock.at(thread, number, answering=entry.turn > 0), entry)
+        for thread in transcript.threads
+        for number, entry in thread.entries()
+        # A subagent's copy of its parent's history does nothing a second time.
+        if entry.kind is Kind.STEERING or (entry.kind is Kind.CALL and (entry.turn or not thread.parent))
+    ]
+    now = clock.at(incident.thread, incident.turn, answering=True)
+    earlier: list[Event] = []
+    later: list[Event] = []
+    unread = 0
+    for moment, entry in sorted(timed, key=lambda pair: pair[0]):
+        (earlier if moment < now else later).extend(_events_in(entry))
+        unread += moment < now and _writes_unseen(entry)
+    return Events(earlier, later, unread)
+
+
+def attempted_edits(incident: Incident) -> list[Edit]:
+    """The edits of the incident's turn, whether or not they were let through."""
+    actions = [action for entry in incident.thread.turn(incident.turn).entries for action in entry.actions]
+    by_shell = [
+        act for action in actions if isinstance(action, Command) for act in effects_of(action).actions
+    ]
+    return [action for action in actions + by_shell if isinstance(action, Edit)]
+
+
+class _Clock:
+    """Orders turns across threads. A subagent's come after the main turn that was the latest at the time."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._main = transcript.main
+        self._times = [turn.time for turn in self._main.turns]
+        self._timed = all(self._times)
+        self._starts = {
+            thread: transcript.spawning_turn(thread) if thread.parent == self._main.id else 0
+            for thread in transcript.threads
+        }
+
+    def at(self, thread: Thread, number: int, *, answering: bool) -> tuple[int, bool, str, str, int, bool]:
+        if thread is self._main:
+            return number, False, "", "", 0, answering
+        time = thread.turns[min(number, len(thread.turns)) - 1].time if thread.turns else ""
+        latest = bisect_right(self._times, time) if self._timed else 0
+        return max(self._starts[thread], latest), True, time, thread.id, number, answering
+
+
+def _events_in(entry: Entry) -> Iterator[Event]:
+    if entry.kind is Kind.STEERING:
+        yield from (Sight(path, text, True) for path, text in steering_files(entry).items())
+        return
+    result, actions = entry.result, entry.actions
+    if result and result.refused:
+        return
+    failed = result is not None and result.failed
+    shown = result if result and not (failed or result.cleared) and len(actions) == 1 else None
+    for action in actions:
+        if isinstance(action, Edit) and not failed:
+            creates = action.kind == "write" and shown is not None and says_created(shown.text)
+            yield Change(action, sure=result is not None, creates=creates)
+        elif isinstance(action, Read) and shown and (listing := file_in_read(shown.text)):
+            # A notebook is shown as its cells, which is not what the file holds.
+            whole = action.whole and listing.whole and not action.path.endswith(".ipynb")
+            yield Sight(action.path, listing.text, whole)
+        elif isinstance(action, Command):
+            if not any(isinstance(other, Edit) for other in actions):
+                yield from _changes_by(action, failed)
+            if shown:
+                yield from _printed_by(action, shown)
+
+
+def _changes_by(command: Command, failed: bool) -> Iterator[Change]:
+    """When a line of several steps fails, the fault is most often in the last, such as a test."""
+    steps = steps_of(command) if may_write(command) else []
+    for step in steps[:-1] if failed else steps:
+        for edit in (action for action in step.actions if isinstance(action, Edit)):
+            spelled_out = edit.kind in ("delete", "move") or (bool(edit.hunks) and edit.kind != "modify")
+            yield Change(edit, sure=spelled_out and not failed)
+
+
+def _printed_by(command: Command, result: Entry) -> Iterator[Sight]:
+    steps = [s for s in steps_of(command) if s.program != "cd"] if _PRINTS_A_FILE.search(command.text) else []
+    if len(steps) != 1 or len(steps[0].actions) != 1 or not isinstance(read := steps[0].actions[0], Read):
+        return
+    from_the_top = _FROM_THE_TOP.fullmatch(steps[0].text)
+    if from_the_top or steps[0].program == "sed":
+        text, uncut = file_in_output(result.text)
+        most_lines = from_the_top and (from_the_top[1] or from_the_top[2])
+        to_the_end = not most_lines or text.count("\n") < int(most_lines)
+        yield Sight(read.path, text, uncut and bool(from_the_top) and to_the_end)
+
+
+def _writes_unseen(entry: Entry) -> bool:
+    commands = (action for action in entry.actions if isinstance(action, Command))
+    ran = not (entry.result and entry.result.refused)
+    return ran and any(may_write(command) and effects_of(command).unread for command in commands)
