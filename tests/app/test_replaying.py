@@ -31,8 +31,19 @@ async def test_replay_shows_both_verdicts(tmp_path):
         await user.press("r", "enter")
         await user.waits_for("Simulated:")
 
-        assert "✓" in user.sees
+        assert "The compaction is the cause" in user.sees
         assert "+LOCK = threading.Lock()" in user.sees
+
+
+async def test_minimize_writes_a_repro_and_shows_what_is_left_on_the_chart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
+        await user.press("m", "enter")
+        await user.waits_for("Simulated:")
+
+        assert any(row.startswith(" simulated ") for row in user.rows)
+
+    assert "Be careful with concurrency" in (tmp_path / "repro" / "history.jsonl").read_text()
 
 
 async def test_escape_stops_the_search_and_ends_the_agent(tmp_path):

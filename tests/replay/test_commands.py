@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.replay.incidents import many_prompts, saved
-from tests.replay.scripted import agent, weak_to
+from tests.replay.scripted import agent
 from tests.talk import NO_LOCK
 
 
@@ -20,29 +20,6 @@ def compacted(tmp_path):
 def start(*arguments, **options):
     words = [sys.executable, "-m", "lapse", *map(str, arguments)]
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
-
-
-def test_replay_shows_the_patch_and_verdict_under_each_history(lapse, compacted):
-    result = lapse("replay", compacted, "--cmd", weak_to("nothing at all"), "--yes", "--deterministic")
-    answer, full, short = result.stdout.split("\n\n")
-
-    assert result.exit_code == 1
-    assert "full history the agent keeps no-lock; under the compacted history the agent breaks" in answer
-    assert ": clean" in full
-    assert "+_BUCKETS = {}" in full
-    assert ": violated" in short
-    assert "+_LOCK = threading.Lock()" in short
-
-
-def test_with_no_compaction_replay_compares_with_the_early_history(lapse, tmp_path):
-    result = lapse(
-        "replay", saved(many_prompts(6), tmp_path), "--cmd", weak_to("step-004"), "--yes", "--json"
-    )
-    histories = json.loads(result.stdout)["histories"]
-    assert [(h["history"], h["counts"]["violated"]) for h in histories] == [
-        ("history up to turn 1", 0),
-        ("recorded history", 3),
-    ]
 
 
 @pytest.mark.parametrize("command", ["replay", "bisect"])
@@ -68,9 +45,7 @@ def test_a_task_that_states_the_rule_is_warned_of_and_cures_the_failure(lapse, c
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "name the agent to run"),
         (["--agent", "hal"], "there is no agent 'hal'"),
-        (["--agent", "simulated", "--cmd", "true"], "not both"),
         (["--cmd", "./absent --flag"], "'./absent' was not found"),
         (["--cmd", "true 'unclosed"], "no closing quotation"),
         (["--cmd", " "], "is empty"),

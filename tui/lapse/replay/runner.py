@@ -27,7 +27,7 @@ from lapse.units import counted, short_count
 
 Done = TypeVar("Done")
 
-_MOST_FAILURES_IN_A_ROW = 4
+_MOST_FAILURES_IN_A_ROW = 3
 _KEPT_OUTPUT = 200_000
 
 

@@ -34,8 +34,9 @@ KEYS = {
         key("S", "suggestions", "Show or hide suggested rules"),
     ],
     "Prove it": [
-        key("r", "search('replay')", "Replay", "Run the task under the full and the compacted history"),
+        key("r", "search('replay')", "Replay", "Run the task under several histories, and compare"),
         key("b", "search('bisect')", "Bisect", "Find the turn at which the agent starts to break the rule"),
+        key("m", "search('minimize')", "Minimize", "Shrink the history, and write a repro"),
         key("escape", "stop", "Stop the search"),
         key("e", "export", "Export", "Write a small transcript, with its ledger"),
     ],
@@ -43,14 +44,15 @@ KEYS = {
 }
 
 HINTS = [
-    ("←→", "turn", "next_turn"),
     ("][", "flag", "next_flag"),
     ("w", "where lost", "where_lost"),
     ("r", "replay", "search('replay')"),
     ("b", "bisect", "search('bisect')"),
+    ("m", "minimize", "search('minimize')"),
     ("e", "export", "export"),
     ("a", "add rule", "keep('make_rule')"),
     ("x", "mark incident", "keep('mark_incident')"),
+    ("←→", "turn", "next_turn"),
     ("q", "quit", "leave"),
     ("1-6", "pane", ""),
     ("?", "help", "help"),

@@ -1,13 +1,15 @@
 """Starts and stops searches for the screen. It is imported on first use, to keep the first paint early."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-from lapse.app.dialogs.search import Choices, SearchForm
-from lapse.app.investigation.searching import METHODS, Method, Search
+from lapse.app.dialogs.search import Agreed, Choices, SearchForm
+from lapse.app.investigation.methods import METHODS, Plan, Report
+from lapse.app.investigation.searching import Search
 from lapse.app.investigation.view import View
 from lapse.errors import LapseError
+from lapse.replay.agents import usual_agent
 from lapse.replay.incident import Incident, find_incident
-from lapse.replay.runner import Runner
 from lapse.replay.runs import Event
 
 if TYPE_CHECKING:
@@ -17,35 +19,33 @@ if TYPE_CHECKING:
 class Replaying:
     def __init__(self, screen: "Investigation", agent: str) -> None:
         self._screen = screen
-        self._choices = Choices(agent)
+        self._choices = Choices(agent or usual_agent(screen.view.transcript.format) or "")
 
     def ask(self, method_name: str, view: View, cursor: int) -> None:
         method = METHODS[method_name]
         if self._screen.search and self._screen.search.active:
             raise LapseError("A search is running. Esc stops it.")
+        form = SearchForm(method, _incident(view, cursor), self._choices, self._on_event)
+        self._screen.app.push_screen(form, partial(self._start, method.verb))
 
-        def start(agreed: tuple[Runner, Choices] | None) -> None:
-            if agreed:
-                runner, self._choices = agreed
-                self._start(method, runner)
+    def _start(self, verb: str, agreed: Agreed | None) -> None:
+        if agreed:
+            search, self._choices = Search(verb, agreed.runners), agreed.choices
+            self._screen.show_search(search)
+            self._screen.action_show("replay")
+            self._screen.run_worker(partial(self._work, search, agreed.plan), thread=True, group="search")
 
-        form = SearchForm(
-            method.verb, _incident(view, cursor), self._choices, method.expected_runs, self._on_event
-        )
-        self._screen.app.push_screen(form, start)
+    def _work(self, search: Search, plan: Plan) -> None:
+        for runner in search.runners:
+            try:
+                report = plan.run(runner)
+            except LapseError as error:
+                report = Report(str(error))
+            self._screen.call_later(self._finish, search, report)
 
-    def _start(self, method: Method, runner: Runner) -> None:
-        search = Search(method, runner)
+    def _finish(self, search: Search, report: Report) -> None:
+        search.reports.append(report)
         self._screen.show_search(search)
-        self._screen.action_show("replay")
-        self._screen.run_worker(lambda: self._work(search), thread=True, group="search")
-
-    def _work(self, search: Search) -> None:
-        try:
-            search.result = search.method.run(search.runner)
-        except LapseError as error:
-            search.failure = str(error)
-        self._screen.call_later(self._screen.show_search, search)
 
     def _on_event(self, event: Event) -> None:
         self._screen.call_later(self._note, event)
@@ -63,5 +63,5 @@ def _incident(view: View, cursor: int) -> Incident:
     at_cursor = view.violations.get(cursor)
     if violation := at_cursor[0] if at_cursor else view.diagnosis.incident:
         return find_incident(view.diagnosis, violation.rule.id, violation.turn, violation.thread.id)
-    checked = sorted((report for report, _ in view.rules if report.rule.checked), key=lambda r: not r.lost)
-    return find_incident(view.diagnosis, checked[0].rule.id if checked else None, cursor, view.thread.id)
+    likeliest = min((report for report, _ in view.rules), key=lambda r: (not r.rule.checked, not r.lost))
+    return find_incident(view.diagnosis, likeliest.rule.id, cursor, view.thread.id, has_check=True)

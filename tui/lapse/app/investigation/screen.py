@@ -197,7 +197,7 @@ class Investigation(MainScreen):
 
     def action_stop(self) -> None:
         if self.search:
-            self.search.runner.stop()
+            self.search.stop()
 
     def action_export(self) -> None:
         from lapse.app.dialogs.export import ExportForm

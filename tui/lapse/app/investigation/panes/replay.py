@@ -20,15 +20,16 @@ class ReplayPane(DocumentPane):
 
     def lines(self, view: View, cursor: int, colours: Colours) -> Iterator[Line]:
         if self.search:
-            yield from self.search.lines(colours)
+            yield from self.search.lines(colours, max(20, self.row_width - 2))
             return
         yield line("Run an agent on this history, to prove what made it break the rule.")
         yield BLANK
         yield line(
-            ("r ", f"bold {colours.accent}"), "replays the task under the full and the compacted history."
+            ("r ", f"bold {colours.accent}"), "replays the task under several histories, and compares them."
         )
         yield line(
             ("b ", f"bold {colours.accent}"), "bisects, to find the turn at which it starts to go wrong."
         )
+        yield line(("m ", f"bold {colours.accent}"), "minimizes the history, and writes a redacted repro.")
         yield BLANK
         yield line(("Nothing runs until you have seen the command and agreed.", colours.muted))
