@@ -1,4 +1,5 @@
 from random import Random
+from statistics import median
 
 import pytest
 
@@ -112,8 +113,8 @@ class InProcess:
     name = description = "in-process"
     key, simulated = "", False
 
-    def __init__(self, rate):
-        self._rate, self._random = rate, Random(0)
+    def __init__(self, rate, seed):
+        self._rate, self._random = rate, Random(seed)
 
     def run(self, job):
         breaks = self._random.random() < self._rate(" ".join(entry.text for entry in job.history))
@@ -125,8 +126,9 @@ class InProcess:
 
 @pytest.fixture
 def in_process(tmp_path):
-    def runner(talk, rate, on_event=None, **limits):
-        return Runner(find_incident(diagnosed(talk, tmp_path)), InProcess(rate), Limits(**limits), on_event)
+    def runner(talk, rate, on_event=None, seed=0, **limits):
+        incident = find_incident(diagnosed(talk, tmp_path))
+        return Runner(incident, InProcess(rate, seed), Limits(**limits), on_event)
 
     return runner
 
@@ -144,8 +146,9 @@ def test_a_flaky_agent_gets_a_turn_with_its_confidence_and_both_rates(in_process
 
 
 def test_the_estimate_for_a_flaky_agent_is_near_the_runs_that_are_made(in_process):
-    runner = in_process(many_prompts(30), flaky_from_turn_21)
-    assert 1 / 2 < len(bisect(runner).runs) / expected_bisect_runs(runner) < 2
+    runners = [in_process(many_prompts(30), flaky_from_turn_21, seed=seed) for seed in range(7)]
+    typical = median(len(bisect(runner).runs) for runner in runners)
+    assert typical == pytest.approx(expected_bisect_runs(runners[0]), rel=0.5)
 
 
 def test_the_belief_is_reported_after_each_round(in_process):
