@@ -120,7 +120,7 @@ class Redactor:
         return _DASHED_HOME.sub(self._dashed_home, _HOME_PATH.sub(self._home, text))
 
     def value(self, value: Any) -> Any:
-        """A copy of a JSON value with every string redacted. A key such as `password` gives its value away."""
+        """A copy of a JSON value with every string redacted. A key such as `password` marks a secret."""
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list | tuple):
