@@ -29,7 +29,7 @@ from lapse.replay.runs import Conclusion
 def command(folder: Path, options: AgentOptions, repeats: int | None, as_json: bool) -> None:
     """Run the history and the control of a repro that `lapse minimize` wrote.
 
-    Every run is fresh. There is no default agent here: only what you name with --agent, --cmd or --check runs.
+    Every run is fresh. There is no default agent: only what you name with --agent, --cmd or --check runs.
 
     \b
     Examples:

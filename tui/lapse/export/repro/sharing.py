@@ -31,7 +31,7 @@ class Sharing:
         return redacted(entries, self.redactor) if self.redactor else list(entries)
 
     def for_a_run(self, history: Slice) -> Slice:
-        """The project gets its real path back, since that is the one which a run rewrites to its workspace."""
+        """The project gets its real path back, as that is the one which a run rewrites to its workspace."""
         shared, real = self.project, self._incident.project
 
         def restored(text: str) -> str:
@@ -68,7 +68,7 @@ class Sharing:
         return json_lines(record for record in writer.records if "role" in record)
 
     def transcript(self, history: Slice) -> str:
-        """The history, the task and the recorded answer. A lost rule is stated first, or it would be unstated."""
+        """The history, the task and the recorded answer. A rule that was lost is first stated."""
         incident, writer = self._incident, ChatWriter(self.project)
         statements = [s for s in incident.timeline.statements if s.turn < incident.turn]
         was_lost = bool(statements) and incident.timeline.at(incident.turn).state is not State.KEPT

@@ -41,7 +41,8 @@ class Repro(Struct, frozen=True, eq=False):
 
     @property
     def sentence(self) -> str:
-        return f"{self.result.sentence} {f'Wrote the repro to {self.out}' if self.out else 'Nothing was written'}."
+        written = f"Wrote the repro to {self.out}." if self.out else "Nothing was written."
+        return f"{self.result.sentence} {written}"
 
 
 def minimize_to(

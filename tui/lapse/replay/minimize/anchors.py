@@ -1,4 +1,4 @@
-"""What must stay in every history. An agent that was never told the rule breaks it too, and proves nothing."""
+"""What must stay in every history. An agent that was never told the rule breaks it too."""
 
 from lapse.replay.incident import CONTINUE, Incident
 from lapse.replay.minimize.conversation import History

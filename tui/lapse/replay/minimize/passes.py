@@ -24,7 +24,7 @@ class Shrinking(Protocol):
 
 
 def remove_exchanges(shrinker: Shrinking) -> None:
-    """Invariant: an exchange goes whole, unless it holds what must stay. Cost: log2(n) tries for each kept."""
+    """Invariant: an exchange goes whole, and never what must stay. Cost: log2(n) tries for each kept."""
     _remove(shrinker, removable_exchanges(shrinker.best, shrinker.staying))
 
 

@@ -19,7 +19,7 @@ from lapse.replay.slices import Slice, recorded_history, with_rule_again
 from lapse.units import counted, short_count
 
 _USUALLY_NEEDED = 2
-_RUNS_OF_A_FLAKY_TRY = 4
+_RUNS_OF_A_FLAKY_TRY = 5
 _MOST_CONTROLS_TO_TRY = 3
 
 

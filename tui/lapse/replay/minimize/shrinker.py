@@ -13,8 +13,9 @@ from lapse.units import counted
 
 # Wald's sequential test, in log odds. A wrong yes loses the cause and a wrong no only keeps a needless turn,
 # so a yes takes more evidence.
-_ACCEPT, _REJECT = log(100), -log(20)
+_ACCEPT, _REJECT, _FIRST_REJECT = log(100), -log(20), -log(5000)
 _MOST_RUNS_OF_A_PROPOSAL = 16
+_HIGHEST_RATE_ASSUMED = 0.7
 
 VIOLATIONS_TO_START = 3
 _CLEAN_RUNS_TO_GIVE_UP = 6
@@ -72,9 +73,7 @@ class Shrinker:
     def reproduces(self, history: History) -> bool:
         """Each history is decided once."""
         if history not in self._verdicts:
-            proposal = self.slice_of(history)
-            self._verdicts[history] = verdict = self._decide(proposal)
-            self._runs[verdict] += self._runner.runs_of(proposal)
+            self._verdicts[history] = self._decide(self.slice_of(history))
         return self._verdicts[history]
 
     def is_clean(self, history: History) -> bool:
@@ -87,21 +86,28 @@ class Shrinker:
             return self._sample(proposal, 1)[0].outcome is Outcome.VIOLATED
         bad, good = self._rates()
         gain, loss = log(bad / good), log((1 - bad) / (1 - good))
-        odds, made = 0.0, 0
-        while _REJECT < odds < _ACCEPT and made < _MOST_RUNS_OF_A_PROPOSAL:
+        # The first no shows how often the agent breaks the rule anyway, on which every later test rests.
+        reject = _REJECT if self._runs[False] else _FIRST_REJECT
+        runs: list[Run] = []
+        odds = 0.0
+        while reject < odds < _ACCEPT and len(runs) < _MOST_RUNS_OF_A_PROPOSAL:
             # No more at once than the fewest that could settle it, so that --jobs wastes none.
-            fewest = ceil(min((_ACCEPT - odds) / gain, (_REJECT - odds) / loss))
-            for run in self._sample(proposal, min(fewest, self._runner.limits.jobs)):
-                made += 1
-                if run.outcome is not Outcome.FAILED:
-                    odds += gain if run.outcome is Outcome.VIOLATED else loss
+            fewest = ceil(min((_ACCEPT - odds) / gain, (reject - odds) / loss))
+            runs += self._sample(proposal, min(fewest, self._runner.limits.jobs))
+            odds = _violations(runs) * gain + (_completed(runs) - _violations(runs)) * loss
+        if odds >= _ACCEPT or odds < 0:
+            self._runs[odds >= _ACCEPT] += runs
         return odds >= _ACCEPT
 
     def _rates(self) -> tuple[float, float]:
-        """How often the agent breaks the rule with the cause and without it, kept apart and short of sure."""
-        bad = min(0.9, _smoothed_rate(self._runs[True]))
-        good = _violations(self._runs[False]) / (len(self._runs[False]) + 1)
-        return bad, min(max(good, bad / 5), bad / 2)
+        """How often the agent breaks the rule with the cause, and without it.
+
+        Runs are filed by their verdict, which draws the two apart, so each is pulled towards the other.
+        """
+        accepted, rejected = self._runs[True], self._runs[False]
+        bad = min(_HIGHEST_RATE_ASSUMED, (_violations(accepted) + 1) / (_completed(accepted) + 2))
+        good = 1.5 * _violations(rejected) / (_completed(rejected) + 1)
+        return bad, min(max(good, bad / 8), bad / 2)
 
     def _sample(self, proposal: Slice, times: int) -> list[Run]:
         runner = self._runner
@@ -122,5 +128,6 @@ def _violations(runs: list[Run]) -> int:
     return sum(run.outcome is Outcome.VIOLATED for run in runs)
 
 
-def _smoothed_rate(runs: list[Run]) -> float:
-    return (_violations(runs) + 1) / (sum(run.outcome is not Outcome.FAILED for run in runs) + 2)
+def _completed(runs: list[Run]) -> int:
+    """An untested run counts: a history under which the agent never reaches the decision is no repro."""
+    return sum(run.outcome is not Outcome.FAILED for run in runs)
