@@ -120,6 +120,21 @@ def test_files_that_were_later_made_moved_or_deleted_are_put_back(tmp_path):
     assert files == {"gone.py": "kept\n", "a.py": "moved"}
 
 
+def test_a_file_that_no_longer_has_what_the_model_saw_is_uncertain(tmp_path):
+    talk = breaks_the_rule(begin().call("Read", result="7\tthen", file_path="a.py", offset=7))
+    assert "0 restored exactly, 1 uncertain" in restored(talk, tmp_path, {"a.py": "now\n"})[1]
+
+
+def test_a_subagents_edits_count_from_when_they_were_made(tmp_path):
+    subagent = Talk().user("Help.").write("early.py", "early").write("late.py", "late")
+    for row in subagent.rows:
+        row |= {"isSidechain": True, "agentId": "a1"}
+    subagent.rows[3]["timestamp"] = "2026-05-04T11:00:00Z"
+    (tmp_path / "talk" / "subagents").mkdir(parents=True)
+    subagent.save(tmp_path / "talk" / "subagents", "agent-a1.jsonl")
+    assert restored(breaks_the_rule(begin().exchange("Wait.")), tmp_path)[0] == {"early.py": "early"}
+
+
 def test_without_a_repository_the_transcript_supplies_the_files(tmp_path):
     talk = begin().call("Bash", result="one", command="cd docs && cat a.md").write("b.py", "two\n")
     talk.call("Read", result="7\tpart", file_path="c.py", offset=7)

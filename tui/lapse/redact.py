@@ -47,6 +47,12 @@ _ISSUED = (
 )
 _ISSUED_TOKENS = [re.compile(_word(start) + rest, re.ASCII) for start, rest in _ISSUED]
 _IN_A_KNOWN_PLACE = [
+    (_TOKEN, re.compile(r"""_KEY=\\?["']?(?P<secret>(?=[A-Za-z]{0,40}\d)[A-Za-z0-9][\w+/-]{19,}+=*+)""")),
+    (_TOKEN, re.compile(r"--(?:token|api-key|password) (?P<secret>(?=[A-Za-z_-]{0,40}\d)\w[\w.+/-]{7,}+)")),
+    (
+        _PASSWORD,
+        re.compile(r"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]{1,64}+:(?P<secret>\w[^\s"'\\]*+)"""),
+    ),
     (_TOKEN, re.compile(r"hooks\.slack\.com/services/(?P<secret>[\w/]{20,}+)")),
     (_TOKEN, re.compile(r"earer (?P<secret>(?=[\w.~+/-]{0,40}\d)[\w.~+/-]{16,}+=*+)")),
     (_TOKEN, re.compile(r"""uthorization[\\"': =]{1,8}+(?:Basic|[Tt]oken) (?P<secret>[\w+/-]{12,}+=*+)""")),
@@ -58,7 +64,7 @@ _IN_A_KNOWN_PLACE = [
 
 _PEM = re.compile(r"(-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----)((?:[^-]|-(?!----)){0,16000}+)")
 _PEM_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/]{39,}+=*+")
-_PEM_LAST_LINE = re.compile(r"""(?<![\\_])[A-Za-z0-9/][A-Za-z0-9+/]{1,38}+=*+(?=\\+[rn]|[\r\n"']| ?$)""")
+_PEM_LAST_LINE = re.compile(r"""(?<![\\_\d])[A-Za-z0-9/][A-Za-z0-9+/]{1,38}+=*+(?=\\+[rn]|[\r\n"']| ?$)""")
 
 _SECRET_NAME = (
     r"(?=[psta_e])(?P<name>pass(?:word|wd|phrase)|_pass|_pwd|secret(?:_key_base)?|token"
@@ -74,7 +80,7 @@ _ASSIGNMENT = re.compile(
 # Stands for a secret without being one: a variable, a template, a path, an address or a mask.
 _STAND_IN = re.compile(r"[$%{<*/~=]|\.\.?/|\w+://|(?:x+|\.+|none|null|true|false|string)$|your[ _-]", re.I)
 _CODE = re.compile(r"[A-Za-z_]\w*+(?:[?!]?\.[A-Za-z_]\w*+)++[:!]?|[a-z]*+\d{0,3}(?:_[a-z]*+\d{0,3})++")
-_SPEAKS_OF_SECRETS = re.compile(r"(?:pass(?:word|wd)|secret|token|key)s?(?![a-z]*+[_-]?\d\d)", re.I)
+_SPEAKS_OF_SECRETS = re.compile(r"(?<![a-z])(?:pass(?:word|wd)|secret|token|key)s?(?![a-z]*+[_-]?\d\d)", re.I)
 
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}+(?![\w(-])")
 _MAILBOX_REVERSED = re.compile(r"(?:(?![nrt]\\)[\w.+%-]){1,64}(?<=[^\W_])")
@@ -231,7 +237,8 @@ def _is_secret(kind: str, value: str, literal: bool) -> bool:
         return False
     if kind == _PASSWORD:
         return (literal and value[0] != " " and not value.istitle()) or (mixed and len(value) >= 6)
-    return mixed and len(value) >= 8
+    scrambled = literal and len(value) >= 20 and value.isalpha()
+    return scrambled or (mixed and len(value) >= 8)
 
 
 def _with_group(found: re.Match[str], group: str, new: str) -> str:

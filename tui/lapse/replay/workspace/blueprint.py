@@ -45,7 +45,7 @@ class Blueprint:
             self.key = _digest(self._contents)
             """Differs whenever the workspace would."""
         except OSError as error:
-            raise LapseError.from_os_error(error, error.filename or repo) from error
+            raise LapseError.from_os_error(error, error.filename or str(repo)) from error
         self.commit = found.commit() if found and not as_is else ""
         """The one that `repo` has checked out now, if any."""
         if repo:

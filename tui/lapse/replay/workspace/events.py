@@ -106,7 +106,7 @@ def _events_in(entry: Entry) -> Iterator[Event]:
         if isinstance(action, Edit) and not failed:
             creates = action.kind == "write" and shown is not None and says_created(shown.text)
             yield Change(action, sure=result is not None, creates=creates)
-        elif isinstance(action, Read) and shown and (listing := file_in_read(shown.text)):
+        elif isinstance(action, Read) and shown and (listing := file_in_read(shown.text, entry.name)):
             # A notebook is shown as its cells, which is not what the file holds.
             whole = action.whole and listing.whole and not action.path.endswith(".ipynb")
             yield Sight(action.path, listing.text, whole)

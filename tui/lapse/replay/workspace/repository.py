@@ -60,7 +60,11 @@ class Repository:
         if path.is_symlink():
             if (target := self.real_name(name)) is not None and not configures_an_agent(name):
                 self.links[name] = os.path.relpath(self.root / target, path.parent)
-        elif configures_an_agent(name) or (ignores.match(path) and not _worth_keeping(path)):
+        elif (
+            configures_an_agent(name)
+            or not os.access(path, os.R_OK)
+            or (ignores.match(path) and not _worth_keeping(path))
+        ):
             self.left_out.append(name)
         elif path.is_dir():
             self.folders.append(name)

@@ -80,7 +80,10 @@ def _from_disk(track: Track, on_disk: str | None) -> Restored | None:
     traceable = all(
         change.sure and _keeps_the_text(change) for change in _changes(track.earlier + track.later)
     )
-    return Restored(found[0], found[1] and traceable)
+    text, reversible = found
+    last_seen = takewhile(lambda event: isinstance(event, Sight), reversed(track.earlier))
+    as_seen = all(sight.text.strip() in text for sight in last_seen if isinstance(sight, Sight))
+    return Restored(text, reversible and traceable and as_seen)
 
 
 def _from_a_disk_that_differs(track: Track, on_disk: str | None) -> Restored | None:

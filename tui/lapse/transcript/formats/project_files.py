@@ -18,6 +18,7 @@ _CUT_SHORT = re.compile(
     r"|[\[(]Showing lines \d|more lines in file|File has more lines|<persisted-output>|\(line truncated"
 )
 _NO_CONTENT = re.compile(r"File unchanged since|<system-reminder>|<path>|[\[(]image|Read image|Cannot ", re.I)
+_SEARCHES = re.compile("grep|search|many", re.I)
 _CREATED = re.compile(r"File created successfully|Successfully created|^A \S", re.M)
 
 # Each finds a steering file's text, and its path unless that is the entry's name.
@@ -40,8 +41,10 @@ class Listing(NamedTuple):
     whole: bool
 
 
-def file_in_read(result: str) -> Listing | None:
+def file_in_read(result: str, tool: str = "") -> Listing | None:
     """What a read tool showed of a file, without line numbers and reminders."""
+    if _SEARCHES.search(tool):
+        return None
     if opening := _BEFORE_A_LISTING.match(result):
         result = result[opening.end() :]
     elif _NO_CONTENT.match(result):
