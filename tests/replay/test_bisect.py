@@ -146,7 +146,7 @@ def test_a_flaky_agent_gets_a_turn_with_its_confidence_and_both_rates(in_process
 
 
 def test_the_estimate_for_a_flaky_agent_is_near_the_runs_that_are_made(in_process):
-    runners = [in_process(many_prompts(30), flaky_from_turn_21, seed=seed) for seed in range(7)]
+    runners = [in_process(many_prompts(30), flaky_from_turn_21, seed=seed) for seed in range(21)]
     typical = median(len(bisect(runner).runs) for runner in runners)
     assert typical == pytest.approx(expected_bisect_runs(runners[0]), rel=0.5)
 
