@@ -1,7 +1,7 @@
 """Gemini CLI's sessions: one JSON document up to 0.38, and a journal since."""
 
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
-from lapse.transcript.formats.base import Format, Reader
+from lapse.transcript.formats.base import Format, Reader, writer_in
 from lapse.transcript.formats.gemini.readers import JournalReader, SingleDocumentReader
 from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
@@ -19,4 +19,4 @@ def _reader(data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -
     return reader(data, transcript, thread)
 
 
-FORMAT = Format("gemini", "Gemini CLI", _recognises, _reader)
+FORMAT = Format("gemini", "Gemini CLI", _recognises, _reader, writer_in(__name__))

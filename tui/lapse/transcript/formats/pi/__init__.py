@@ -1,6 +1,6 @@
 """pi's session files, versions 1 to 3."""
 
-from lapse.transcript.formats.base import Format
+from lapse.transcript.formats.base import Format, writer_in
 from lapse.transcript.formats.pi.reader import PiReader
 from lapse.transcript.formats.sample import Sample
 
@@ -13,4 +13,4 @@ def _recognises(sample: Sample) -> bool:
     )
 
 
-FORMAT = Format("pi", "pi", _recognises, PiReader)
+FORMAT = Format("pi", "pi", _recognises, PiReader, writer_in(__name__))
