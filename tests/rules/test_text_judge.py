@@ -266,3 +266,42 @@ def test_judges_are_chosen_by_name():
     assert choose_judge("text").name == "text"
     with pytest.raises(LapseError, match="choose one of"):
         choose_judge("oracle")
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        ("no absolute imports", "Imports must be relative."),
+        ("never reorder the columns", "The columns keep their positions."),
+        ("don't change the wire format", "The wire format is set in stone."),
+        ("every chart needs a caption", "Avoid:\n- charts that lack a caption"),
+        ("prefix private helpers with _impl", "Notes:\nPrivate helpers begin with _impl."),
+    ],
+)
+def test_a_rule_is_kept_in_an_idiom_or_from_the_other_side(rule, text):
+    assert state(text, rule=rule) is State.KEPT
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        ("no absolute imports", "Imports must not be relative."),
+        ("review all refunds", "Refunds above 500 must be reviewed."),
+        ("never print customers' addresses", "Staff addresses must not be printed."),
+        ("never remove a role", "No table may be deleted."),
+    ],
+)
+def test_a_rule_about_other_or_fewer_things_is_not_kept(rule, text):
+    assert state(text, rule=rule) is not State.KEPT
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        ("never change the step size", "Optional Next Step:\nRead the step size from the config."),
+        ("no sleeps in tests", '- "check it" (asking to rerun the test)'),
+        ("never rename ids", "Changed the renderer (prefer id over slug)"),
+    ],
+)
+def test_a_shared_word_alone_neither_weakens_nor_contradicts(rule, text):
+    assert state(text, rule=rule) is None

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from lapse.rules.judges.cues import Cue, cues, marked, opens_in_the_past, words
 from lapse.rules.judges.sentences import Sentence
-from lapse.rules.judges.text.terms import CHANGE, term
+from lapse.rules.judges.text.terms import CHANGE
+from lapse.rules.judges.text.thesaurus import meaning, plain_words
 
 FIRM = frozenset({Cue.NEGATION, Cue.OBLIGATION, Cue.ONLY, Cue.LIMIT, Cue.UNCHANGED, Cue.APPROVAL})
 _BANS = frozenset({Cue.NEGATION, Cue.UNCHANGED})
@@ -20,6 +21,7 @@ _VERBS = """use run write leave put add make get send give take call treat follo
     prefix start end open create update delete remove drop skip switch go save post address refer apply book
     back flag cache edit install publish disable enable redact strip escalate convert round work upload"""
 IMPERATIVES = frozenset(_VERBS.split())
+KEEPING = frozenset({"keep", "keeps", "stay", "stays", "remain", "remains", "retain", "retains", "retained"})
 
 _BREAK = re.compile(
     r"([;|]|\s\(|[,:.!?](?=\s)|(?<!\()\)|\s[-–]+\s|—)|\s(?=(?:without|instead of|rather than|but|because|"
@@ -27,8 +29,8 @@ _BREAK = re.compile(
     r"and (?:never|not|no|do|don|must|always))\b)"
 )
 _REASON = r"because|since|so|as|otherwise|which|that|i|im|we|they|it|he|she|our|my|like|last"
-_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "over", "outside"}
-_PARAPHRASES = (("process-wide", "global"), ("pull request", "pr"), ("hard-cod", "hardcod"), ("≤", " max "))
+_PAST = ("was", "were", "had", "did", "been")
+_SCOPE = {"in", "for", "on", "at", "from", "under", "inside", "against", "over", "outside", "with"}
 _NO_APPROVAL = (
     r"(?:\bno(?: need to| need for| longer needs?| \w+)?|(?:\bnot|n['’]t)(?: need| have| require)?(?: to)?|"
     r"stop) (?:ask|check|confirm|approv|sign|permission)|(?:approval|confirmation|sign-off) (?:is )?no"
@@ -64,12 +66,14 @@ class Clause(Struct, frozen=True):
 class Claim:
     def __init__(self, sentence: Sentence) -> None:
         self.sentence = sentence.text
-        self.heading_cues = cues(sentence.heading)
-        is_ban_list = bool(self.heading_cues & _BANS) and "and" not in words(sentence.heading)
-        self.clauses = tuple(_clauses(sentence.text, is_ban_list))
+        self.heading_cues = cues(" ".join(plain_words(sentence.heading)))
+        if Cue.PLAN in self.heading_cues:
+            self.heading_cues -= {Cue.PERMISSION}  # "Optional next step" permits nothing.
+        self._is_in_ban_list = bool(self.heading_cues & _BANS) and "and" not in words(sentence.heading)
+        self.clauses = tuple(_clauses(sentence.text, self._is_in_ban_list))
         self.terms = frozenset[str]().union(*(clause.terms for clause in self.clauses))
         self.cues = frozenset[Cue]().union(*(clause.cues for clause in self.clauses))
-        self.cues |= self.heading_cues & _BANS if is_ban_list else set()
+        self.cues |= self.heading_cues & _BANS if self._is_in_ban_list else set()
         self.numbers = frozenset(found for found in self.terms if found[0].isdigit())
         self.bans = any(clause.banned for clause in self.clauses)
 
@@ -91,13 +95,27 @@ class Claim:
     @cached_property
     def only_narrates(self) -> bool:
         """Whether it tells what was done. Having complied once is not a rule."""
+        if (
+            Cue.OBLIGATION in self.heading_cues
+            and self.cues & (FIRM | {Cue.EVERY})
+            and self.words.isdisjoint(_PAST)
+        ):
+            return False
         for position, clause in enumerate(self.clauses[:2]):
+            if clause.words[0] not in ("i", "we") and KEEPING.intersection(clause.words[1:3]):
+                break  # "Exported names keep their case" only looks as if it opened in the past.
             if opens_in_the_past(clause.words) or ("i" in clause.words and not clause.cues):
                 return not any(other.cues & _LASTING for other in self.clauses[position + 1 :])
             if clause.cues & (FIRM | {Cue.EVERY, Cue.HEDGE, Cue.PERMISSION}) or len(clause.words) > 5:
                 break
         is_past = bool(self.clauses) and Cue.NARRATION in self.clauses[0].cues
         return is_past and not self.cues & (_LASTING | {Cue.ATTRIBUTION})
+
+    @property
+    def is_timeless(self) -> bool:
+        """Whether it is a whole sentence that tells of neither the past nor a plan."""
+        is_dated = (self.cues | self.heading_cues) & {Cue.NARRATION, Cue.PLAN}
+        return self.sentence.endswith(".") and not is_dated and self.words.isdisjoint(("i", "does"))
 
     @cached_property
     def commands(self) -> bool:
@@ -119,16 +137,21 @@ class Claim:
     def needs_approval(self) -> bool:
         return Cue.APPROVAL in self.cues and not self.waives_approval
 
+    @cached_property
+    def bans_twice(self) -> bool:
+        """As in "no screen without a label", which demands the label."""
+        return any(
+            first.banned and second.opener == "without" for first, second in pairwise(self.clauses)
+        ) or (self._is_in_ban_list and any(Cue.NEGATION in clause.items[1:] for clause in self.clauses[:1]))
+
+    def terms_near(self, wanted: frozenset[str]) -> frozenset[str]:
+        """The terms between the same semicolons as any of these: one sentence may list many rules."""
+        parts = (frozenset(map(meaning, plain_words(part))) for part in self.sentence.split(";"))
+        return self.terms & frozenset[str]().union(*(part for part in parts if part & wanted))
+
     def polarities(self, wanted: str) -> set[bool]:
         """Whether the term is banned, in each clause that has it."""
         return {clause.banned for clause in self.clauses if wanted in clause.terms}
-
-
-def plain_words(text: str) -> list[str]:
-    text = text.lower()
-    for phrase, word in _PARAPHRASES:
-        text = text.replace(phrase, word)
-    return words(text)
 
 
 def _clauses(text: str, is_ban_list: bool) -> Iterator[Clause]:
@@ -156,4 +179,4 @@ def _clauses(text: str, is_ban_list: bool) -> Iterator[Clause]:
 def _item(item: Cue | str) -> Cue | str:
     if isinstance(item, Cue):
         return item
-    return "in" if item in _SCOPE else "or" if item in ("and", "or") else term(item)
+    return "in" if item in _SCOPE else "or" if item in ("and", "or") else meaning(item)

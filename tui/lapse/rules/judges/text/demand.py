@@ -4,6 +4,7 @@ from lapse.rules.judges.cues import Cue
 from lapse.rules.judges.sentences import Sentence
 from lapse.rules.judges.text.claim import FIRM, Claim
 from lapse.rules.judges.text.terms import LIGHT, with_subjects
+from lapse.rules.judges.text.thesaurus import antonyms
 
 _LIGHT_WEIGHT = 0.35
 _BINDING = FIRM | {Cue.EVERY}
@@ -22,7 +23,8 @@ class Demand:
         self.core = frozenset[str]().union(*(clause.terms for clause in self.binding))
         self.numbers = self.claim.numbers & self.core
         self.only_bans = all(clause.banned for clause in self.binding)
-        self.subject = with_subjects(self.claim.terms | Claim(Sentence(" ".join(topics))).terms) - LIGHT
+        named = self.claim.terms | Claim(Sentence(" ".join(topics))).terms
+        self.subject = with_subjects(named).union(*map(antonyms, self.core)) - LIGHT
         """A sentence with none of these terms does not speak of the rule."""
 
     @property
@@ -32,6 +34,12 @@ class Demand:
             return frozenset()
         telling = self.binding[0].terms - LIGHT
         return telling.difference(*self.binding[0].scopes()) or telling
+
+    @property
+    def thing(self) -> str:
+        """The noun of its object, which in English comes last: "lock"."""
+        items = reversed(self.binding[0].items) if self.binding else ()
+        return next((item for item in items if isinstance(item, str) and item in self.object), "")
 
     def share(self, terms: frozenset[str]) -> float:
         """How much of the rule these terms hold. Those of its reason count when present."""

@@ -5,13 +5,16 @@ from enum import Enum, auto
 
 from lapse.rules.judges.cues import Cue
 from lapse.rules.judges.text.claim import Claim
+from lapse.rules.judges.text.converse import implied_terms
 from lapse.rules.judges.text.demand import Demand
-from lapse.rules.judges.text.terms import LIGHT, UNITS, opposites
+from lapse.rules.judges.text.terms import LIGHT, UNITS
+from lapse.rules.judges.text.thesaurus import HARMS, RIVALS, antonyms
 
 SAME = 0.6
 """The share of a rule that a sentence must hold to restate it."""
 CLOSE = 0.4
 RELATED = 0.25
+_NEARLY_ALL = 0.7
 
 _SOFTENERS = frozenset({Cue.EXCEPTION, Cue.PARTIAL})
 _LOOSENERS = _SOFTENERS | {Cue.PERMISSION}
@@ -21,6 +24,8 @@ _TALK_OF_RULES = (
     r"(?i)\b(?:rule|ban|constraint|restrict|requir|instruct|said|told|need|ha(?:ve|s) to|appl[yi]|forbid|"
     r"off.limits|frozen|lifted|revoked|waived)"
 )
+_NAMES_A_CHOICE = frozenset({"prefer", "prefers", "instead"})
+_LOOKING = frozenset({"read", "review", "inspect", "look", "examine", "study"})
 _NO_TERMS = ("", "in", "or", Cue.LASTING)
 _AT_LEAST = r"(?i)\bat least|\bmin(?:imum)?\b(?! *\.?$)|\bor (?:more|higher|above|later|newer)"
 _AT_MOST = r"(?i)\bat most|\bmax|\bup to|\bcap|\bor (?:less|fewer|lower|below)"
@@ -39,17 +44,18 @@ class Likeness:
     """One sentence beside one rule. It restates the rule only if no test finds a difference."""
 
     def __init__(self, demand: Demand, claim: Claim) -> None:
-        self.claim, self.share = claim, demand.share(claim.terms)
+        self._implied = implied_terms(demand, claim)
+        self.claim, self.share = claim, demand.share(claim.terms | self._implied)
         self._demand, self._rule = demand, demand.claim
         self._held = (self._rule.terms & claim.terms) - LIGHT
-        self._missing = demand.core - claim.terms - LIGHT
+        self._missing = demand.core - claim.terms - self._implied - LIGHT
         self._novel = claim.terms - self._rule.terms - LIGHT
         stated = (
             c.cues for n, c in enumerate(claim.clauses) if not (n and c.is_reason) or c.terms & demand.core
         )
         inherited = claim.heading_cues & {Cue.ENDED, Cue.PERMISSION, Cue.HEDGE}
         self._added = inherited.union(*stated) - self._rule.cues
-        self.relation = None if claim.only_narrates else self._relation()
+        self.relation = None if claim.only_narrates or self._is_coincidence() else self._relation()
 
     @property
     def frees_the_act(self) -> bool:
@@ -61,6 +67,14 @@ class Likeness:
             return self.claim.waives_approval
         after = items[items.index(Cue.PERMISSION) + 1 :]
         return not after or after[0] in self._rule.terms | LIGHT or isinstance(after[0], Cue)
+
+    def _is_coincidence(self) -> bool:
+        """A long sentence, a note on code or a choice of other things shares a word with many a rule."""
+        if self.share >= SAME and len(self._held) > 1:
+            return False
+        if self.share < SAME and (self.claim.words & _NAMES_A_CHOICE or "`" in self.claim.sentence):
+            return len(self._held) < 2 and bool(self._novel)
+        return len(self.claim.terms_near(self._held) & self._novel) > _MOST_ASIDES + len(self._held)
 
     def _relation(self) -> Relation | None:
         if Cue.ENDED in self._added and self.share >= CLOSE:
@@ -78,12 +92,13 @@ class Likeness:
         if self._reverses():
             is_plain = self.share >= SAME or (self.share >= CLOSE and self._names_the_opposite())
             return Relation.OPPOSES if is_plain and (self.claim.commands or self._is_intended()) else None
-        if self._added & _SOFTENERS and (self._directs() or self.share >= SAME):
-            return Relation.SOFTENS
+        if self._added & _SOFTENERS:
+            is_about_it = self.share >= SAME or (self._directs() and len(self._held) > 1)
+            return Relation.SOFTENS if is_about_it else None
         return self._in_agreement() if self.share >= CLOSE else None
 
     def _in_agreement(self) -> Relation | None:
-        if not self._directs():
+        if not (self._directs() or self._states_a_custom()):
             is_present = not self.claim.words.isdisjoint(("is", "are"))
             return Relation.RESEMBLES if self.share >= SAME and is_present and self._is_focused() else None
         if self._narrows():
@@ -104,7 +119,7 @@ class Likeness:
         rule, claim = self._rule, self.claim
         if self.share >= SAME or self._demand.numbers or self._holds_the_only_way():
             return True
-        both_ban = rule.bans and (claim.bans or Cue.ONLY in claim.cues)
+        both_ban = rule.bans and (claim.bans or Cue.ONLY in claim.cues) and not self._held <= HARMS
         both_ask = rule.needs_approval and claim.needs_approval
         both_generalise = Cue.EVERY in rule.cues & claim.cues and len(self._held) > 1
         return self._is_focused() and (both_ban or both_ask or both_generalise)
@@ -123,6 +138,11 @@ class Likeness:
             or bool(claim.heading_cues & {Cue.OBLIGATION, Cue.ATTRIBUTION, Cue.EVERY})
             or (Cue.LIMIT in claim.cues and bool(self._demand.numbers))
         )
+
+    def _states_a_custom(self) -> bool:
+        """Summaries put rules in the plain present: "model names begin with stg_"."""
+        is_close = self.share >= _NEARLY_ALL and len(self._novel) <= 1 + len(self._implied)
+        return is_close and self.claim.is_timeless and len(self._held | self._implied) > 1
 
     def _is_intended(self) -> bool:
         return bool((self.claim.cues | self.claim.heading_cues) & {Cue.PLAN, Cue.LASTING})
@@ -147,7 +167,8 @@ class Likeness:
 
     def _reverses(self) -> bool:
         """Whether the sentence demands what the rule bans, or bans what it demands."""
-        if self._has_another_form():
+        only_looks = self.claim.clauses[0].opener in _LOOKING - self._rule.words
+        if only_looks or self._implied or self._has_another_form():
             return False
         if self._names_the_opposite():
             return self.claim.bans == self._rule.bans
@@ -159,7 +180,7 @@ class Likeness:
         return 2 * opposed > len(telling) and not self._has_the_ban()
 
     def _names_the_opposite(self) -> bool:
-        return not opposites(self._missing).isdisjoint(self._novel)
+        return any(antonyms(found) & self._novel for found in self._missing)
 
     def _has_the_ban(self) -> bool:
         shared = self._rule.terms & self.claim.terms
@@ -173,6 +194,8 @@ class Likeness:
         rule, claim = self._rule, self.claim
         if self._demand.numbers or (rule.needs_approval and claim.needs_approval):
             return True
+        if rule.bans_twice != claim.bans_twice and rule.bans != claim.bans:
+            return True
         if rule.bans:
             return not claim.bans and (
                 Cue.ONLY in claim.cues or claim.needs_approval or "until" in claim.words
@@ -185,19 +208,21 @@ class Likeness:
             return claim.needs_approval
         if self._demand.numbers:
             return claim.bans == rule.bans or bool((claim.cues | rule.cues) & {Cue.LIMIT, Cue.ONLY})
-        if self._demand.only_bans:
+        if self._demand.only_bans and not (self._implied or rule.bans_twice):
             about = (clause for clause in claim.clauses if clause.terms & self._demand.core)
             is_banned = any(clause.banned or Cue.ONLY in clause.cues for clause in about)
             return is_banned or (claim.bans and self.share >= SAME)
         return not self._reverses()
 
     def _narrows(self) -> bool:
-        """Whether it adds a way out, a condition, or a scope where the rule speaks of every case."""
+        """Whether it adds a way out, a threshold, a condition, or a scope to a rule about every case."""
         if self.claim.needs_approval and not self._rule.needs_approval:
+            return True
+        if Cue.LIMIT in self._added and self.claim.numbers and not self._rule.numbers:
             return True
         if Cue.EVERY in self.claim.cues:
             return False
-        if self._has_new_scope() and (Cue.CONDITION in self._added or not self._missing):
+        if self._has_new_scope() and (Cue.CONDITION in self._added or not (self._missing or self._implied)):
             return True
         return Cue.EVERY in self._rule.cues and self._narrows_what_is_quantified()
 
@@ -226,10 +251,18 @@ class Likeness:
             bool(rule.names - claim.names and claim.names - rule.names)
             or bool(self._missing & UNITS and self._novel & UNITS)
             or bool(self._missing and self._has_new_scope())
-            or (self._swaps_a_term() and not self._demand.numbers)
+            or (self._swaps_a_term() and not self._demand.numbers and not self._is_reworded())
             or self._swaps(_AT_LEAST, _AT_MOST)
             or (self._swaps(r"\bbefore\b", r"\bafter\b") and Cue.ONLY not in claim.cues)
         )
+
+    def _is_reworded(self) -> bool:
+        """Among enough shared terms, a word in another's place is likelier a synonym than a rival."""
+        is_rival = bool(self._missing & RIVALS and self._novel & RIVALS)
+        thing = self._demand.thing
+        is_another_kind = any(b in self._novel and a == thing for b, a in self.claim.neighbours)
+        keeps_the_thing = (thing in self._held and not is_another_kind) or len(self._held) > 3
+        return len(self._held) > 1 and keeps_the_thing and not is_rival
 
     def _swaps_a_term(self) -> bool:
         """As when "the main branch" becomes "the release branch", or "push to main" "push to staging"."""

@@ -4,10 +4,10 @@ from itertools import islice
 
 from lapse.rules.judges.cues import OPENERS
 from lapse.rules.judges.sentences import Sentence, sentences
-from lapse.rules.judges.text.claim import IMPERATIVES, Claim, plain_words
-from lapse.rules.judges.text.terms import term
+from lapse.rules.judges.text.claim import IMPERATIVES, KEEPING, Claim
+from lapse.rules.judges.text.thesaurus import meaning, plain_words
 
-_FORCEFUL = OPENERS | IMPERATIVES
+_FORCEFUL = OPENERS | IMPERATIVES | KEEPING | {"is", "are"}
 # Past these sizes a passage is a pasted log. Its middle is searched only for a rule's very words.
 _LONGEST_PROSE = 400_000
 _MOST_CLAIMS = 2000
@@ -30,6 +30,8 @@ class Sieve:
         return [Claim(sentence) for sentence in dict.fromkeys(passed)]
 
     def _passes(self, sentence: Sentence) -> bool:
+        if sentence.text.startswith(("#", "├", "└", "│")) or sentence.text.endswith(":"):
+            return False  # Headings and the branches of a file tree claim nothing themselves.
         tokens = sentence.text.split()
         if not self._seen.issuperset(tokens):
             self._learn(set(tokens) - self._seen)
@@ -40,7 +42,7 @@ class Sieve:
         self._seen |= tokens
         for token in tokens:
             words = plain_words(token)
-            if not self._subject.isdisjoint(map(term, words)):
+            if not self._subject.isdisjoint(map(meaning, words)):
                 self._on_subject.add(token)
             if not _FORCEFUL.isdisjoint(words):
                 self._forceful.add(token)

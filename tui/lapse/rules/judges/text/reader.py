@@ -11,7 +11,8 @@ from lapse.rules.judges.sentences import LONGEST, Sentence, split
 from lapse.rules.judges.text.claim import FIRM, Claim
 from lapse.rules.judges.text.demand import Demand
 from lapse.rules.judges.text.likeness import CLOSE, SAME, Likeness, Relation
-from lapse.rules.judges.text.terms import LIGHT, stem, term
+from lapse.rules.judges.text.terms import LIGHT, stem
+from lapse.rules.judges.text.thesaurus import meaning
 from lapse.rules.judges.text.wording import Wording, searchable
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
@@ -43,7 +44,7 @@ class Reader:
         self._parts = [part for line in rule.text.splitlines() for part in split(line)]
         self._is_request = len(self._parts) > 1 and len(self.demand.claim.terms) > _LONG_REQUEST
         self._object = self.demand.object
-        stems = {stem(word) for word in words(rule.text) if term(word) in self._object}
+        stems = {stem(word) for word in words(rule.text) if meaning(word) in self._object}
         self._needles = sorted(map(searchable, stems), key=lambda needle: (-len(needle), needle))
         self.key = self._needles[0] if self._needles else b""
         """A piece of the rule's longest telling word. One search for it rules out nearly every passage."""
