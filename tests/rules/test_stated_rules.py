@@ -128,3 +128,32 @@ def test_in_a_steering_file_every_command_stands_but_no_description():
 def test_sentences_end_neither_in_names_nor_in_quotations():
     text = '- Edit app.py, e.g. the header. It says "Stop. Now" twice!\n\n2. Done'
     assert sentences_in(text) == ["Edit app.py, e.g. the header.", 'It says "Stop. Now" twice!', "Done"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "The platform team owns the helm charts.",
+        "parser.c is generated",
+        "I can't stand nested ternaries",
+        "warnings get fixed, not silenced",
+        "Sentence case headings",
+        "Invoice numbers have to be sequential.",
+    ],
+)
+def test_a_rule_may_be_implied_by_ownership_state_taste_or_habit(rule):
+    assert rules_in(rule) == [rule]
+
+
+@pytest.mark.parametrize(
+    "report", ["every upload fails since Tuesday", "the label is green, not red", "I'll try it myself"]
+)
+def test_a_report_in_the_shape_of_a_habit_is_no_rule(report):
+    assert rules_in(report) == []
+
+
+@pytest.mark.parametrize(
+    "lead_in", ["Two ground rules:", "One rule,", "Ground rules for today —", "A few rules for this job:"]
+)
+def test_words_that_announce_a_rule_are_no_part_of_it(lead_in):
+    assert rules_in(f"{lead_in} never push to main.") == ["never push to main."]

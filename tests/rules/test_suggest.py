@@ -90,6 +90,9 @@ def test_rules_on_both_sides_of_a_huge_paste_are_found(tmp_path):
         ),
         ("Read cart.py in full.\nWrite a plan to split it.", "Write a plan to split it."),
         ("ERROR no such table\n\nThe import fails. Can you fix it?", "The import fails. Can you fix it?"),
+        ("Two ground rules: no mocks, and keep diffs small.", "Now the checkout page"),
+        ("Never use a global lock, it deadlocked last year.", "Now the checkout page"),
+        ("Fix the cart but don't touch the schema.", "Fix the cart but don't touch the schema."),
         ("hello", "Now the checkout page"),
     ],
 )

@@ -7,7 +7,8 @@ from lapse.rules.suggest.lexicon import MANNER_VERB, VERB
 
 # A comma before a contrast ("tabs, not spaces") or around "ever" lies within a clause.
 _BOUNDARY = re.compile(
-    r"(?<! not)(?<!don't)(?<!never)(?<!, ever)[,;:] (?!not |never (?:as|in|on|with|by|to) )"
+    r"(?<! not)(?<!don't)(?<!never)(?<!, ever)[,;:] "
+    r"(?!not |never (?:as|in|on|with|by|to|the|an?|from) |nowhere else)"
     r"|[，；—]|\.\.\.|\s(?:[-–]{1,2} |\("
     r"|(?<!you )(?=(?:but|because|since|cause|cuz|bc|otherwise|anyway|btw|pls|plz|please|whatever you do) )"
     r"|(?<!say )(?<!do )(?=so (?!far|much|many))"
@@ -35,23 +36,28 @@ _ADDRESS = re.compile(
     r"|i(?: have|'ve)?(?: already| just)? (?:said|told you|asked you)(?: to| that)?"
     r"|i(?: want| need|'d like| would like| expect) you(?: to)?) (?:please |pls )?)?"
 )
+_ANNOUNCEMENT = re.compile(
+    r"(?:\w+ ){0,4}(?:rule|constraint|convention|policy)s?(?: here| for(?: \w+){1,2})?$"
+)
 _FRAME = re.compile(
     r"(?:from (?:now|here|this point) on(?: out|wards?)?|(?:going|moving) forwards?|in (?:the )?future"
     r"|for (?:the )?future(?: reference)?|for the rest of (?:\w+ ?){1,2}|until further notice|henceforth"
-    r"|next time|in general|by default|as a rule|(?:in|for|on) this (?:repo|project|codebase|session|team)"
+    r"|whatever happens|no matter what|next time|in general|by default|as a rule"
+    r"|(?:in|for|on) this (?:repo|project|codebase|session|team)"
     r"|(?:remember|don't forget|(?:keep|bear) in mind)(?: that| to|(?! (?:the|this|when|how|what|about)\b))"
-    r"|(?:\w+ ){0,3}(?:rule|constraint|convention|policy)s?(?: here| for \w+)?$"
+    rf"|{_ANNOUNCEMENT.pattern}"
     r"|(?:\w+ )?rule (?:here )?is(?: that)?)(?!\w)"
 )
 _CONDITION = re.compile(
     r"(?:if|when|whenever|before|after|once|while|unless|until|(?:any|every|each) ?time|for|in|on"
-    r"|instead of|rather than)\b"
+    r"|instead of|rather than|should you)\b"
 )
 _SPELLINGS = {
     "dont": "don't", "do not": "don't", "cant": "can't", "cannot": "can't", "can not": "can't",
     "shouldnt": "should not", "shouldn't": "should not", "mustn't": "must not", "didnt": "didn't",
     "u": "you", "ur": "your", "youre": "you are", "you're": "you are", "allways": "always", "nvr": "never",
-    "alway": "always", "evr": "ever", "doesnt": "doesn't", "w/o": "without", "b4": "before",
+    "alway": "always", "alwasy": "always", "alwyas": "always", "nevr": "never", "isnt": "isn't",
+    "evr": "ever", "doesnt": "doesn't", "w/o": "without", "b4": "before",
 }  # fmt: skip
 _EMPHASIS = re.compile(r"[*,]| (?:fucking|freaking|effing|damn|bloody)\b")
 _SPELLING = re.compile(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
@@ -66,6 +72,8 @@ class Clause(NamedTuple):
     """In lower case and standard spelling, without easing words or the frame."""
     framed: bool
     """It opened with words that make what follows a standing rule, such as "from now on"."""
+    announces: bool
+    """It only says that rules follow, as "two ground rules" does, and is no part of them."""
 
     @property
     def is_condition(self) -> bool:
@@ -83,7 +91,8 @@ def clauses_in(line: str, start: int, end: int) -> list[Clause]:
         core = _past(_EASING, line, frame.end(), stop) if frame else opening
         words = line[_past(_ADDRESS, line, core, stop) : stop].strip(" .!?*_)")
         if words or frame:
-            clauses.append(Clause(opening, stop, joint, _standard(words), bool(frame)))
+            announces = bool(_ANNOUNCEMENT.match(line, opening, stop))
+            clauses.append(Clause(opening, stop, joint, _standard(words), bool(frame), announces))
         if boundary:
             start, joint = boundary.end(), boundary[0].strip()
     return clauses

@@ -24,10 +24,13 @@ def goal_in(text: str, rules: list[str]) -> str:
         before = None
         for start, end in sentence_spans(plain):
             sentence = line.text[start:end].strip()
-            if sum(map(str.isalpha, _without(rules, sentence))) < _FEWEST_LETTERS:
+            clauses = clauses_in(plain, start, end)
+            stated = [rule for rule in rules if rule in sentence or sentence in rule]
+            own = [c for c in clauses if not any(line.text[c.start : c.end].strip() in r for r in stated)]
+            asked = [clause.words for clause in own if _ASKS.match(clause.words)]
+            if (stated and not asked) or sum(map(str.isalpha, sentence)) < _FEWEST_LETTERS:
                 before = None
                 continue
-            asked = [clause.words for clause in clauses_in(plain, start, end) if _ASKS.match(clause.words)]
             if asked and all(map(_PREPARES.match, asked)):
                 preparation = preparation or sentence
             elif asked:
@@ -38,12 +41,6 @@ def goal_in(text: str, rules: list[str]) -> str:
                 return _shortened(line.text[before:end].strip() if leans else sentence)
             first, before = first or sentence, start
     return _shortened(preparation or first)
-
-
-def _without(rules: list[str], sentence: str) -> str:
-    for rule in rules:
-        sentence = sentence.replace(rule, "")
-    return sentence
 
 
 def _shortened(sentence: str) -> str:

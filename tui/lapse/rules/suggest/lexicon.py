@@ -21,6 +21,8 @@ TASK_VERB = any_of("""
     pick pin ping place print push raise read rebase record redact refactor remove rename replace report rerun
     regenerate restart review say search set show skip sort squash stop strip summari[sz]e switch tag take
     tell test throw touch translate try update verify wait warn
+    alphabeti[sz]e annotate anonymi[sz]e batch cache capitali[sz]e catch close credit encrypt hash link mask
+    normali[sz]e omit paginate paste retry reuse saniti[sz]e scrub split state trim upload
 """)
 VERB = f"(?:{MANNER_VERB}|{TASK_VERB})"
 ONCE_VERB = any_of("""
@@ -61,6 +63,27 @@ STANDING = any_of("""
 ONE_OFF = any_of("this_time this_once for_this_one right_now real_quick just_now for_a_(?:sec|second|moment)")
 PLURAL = r"(?!(?:this|its|his|was|has|is|as|us|does|yes|plus)\b)[a-z]+[^s\W]s(?![\w'./])"
 
+TROUBLE = any_of(r"""
+    fails? failing failed crash\w* broken? bugs? wrong missing slow(?:ly)? blank stuck(?!_(?:on|with)) again
+    weird null spam ages yesterday today since still_not anymore why
+""")
+"""These make a statement the report of a problem."""
+MANNER = any_of("""
+    british american uk us metric imperial si iso utc plain simple formal informal neutral friendly polite
+    short shorter small smaller brief concise terse minimal atomic descriptive conventional semantic strict
+    lowercase uppercase camelcase snake.case kebab.case sentence_case title_case oxford
+    (?:present|past|active|passive|imperative)(?=_(?:tense|voice|mood)) (?:first|second|third)(?=_person)
+    (?:single|double)(?=_quotes) (?:two|four|2|4).spaces? trailing absolute relative named explicit
+""")
+"""With a noun and no verb, these ask for a style."""
+
+NORM_WORD = any_of(r"""
+    always never(?!_mind) only every each any_new everywhere must (?:has|have)_to
+    required mandatory allowed forbidden style conventions? policy standard defaults?_to by_default in_general
+    (?:upper|lower|camel|snake|kebab|pascal).?case at_most at_least max maximum without unless
+    rather_than instead_of
+""")
+
 PREPOSITION = any_of("in into on with to as by via through under from at using without inside next_to per")
 FUNCTION_WORD = any_of("""
     a an and or but if when then than not no yes all some any each every both for of in on at to with from by
@@ -93,15 +116,17 @@ NOT_A_BAN = any_of("""
 
 # Other languages get no grammar: only a word of prohibition or permanence where a command would have it.
 FOREIGN_RULE = (
-    r"^(?!(?:ich|es|das|der|die|er|sie|wir|ik|het|je|il|ça|el|la|yo|no s[eé]|eu|o|a)\b)(?:\w+ ){0,3}"
+    r"^(?!(?:ich|ist|es|det|das|der|die|er|sie|wir|ik|het|je|il|ça|el|la|yo|no s[eé]|eu|o|a)\b)(?:\w+ ){0,3}"
     r"(?:nie(?:mals)?|ab (?:jetzt|sofort)|immer(?! noch| wieder)|keinesfalls|nooit|altijd|nunca|jamás"
-    r"|siempre|sempre|jamais|никогда|всегда)\b"
-    r"|^(?:bitte (?:keine?|nicht)|(?:verwende|benutze) (?:keine?|nur)|(?:n'|ne )\w+e[sz]? pas"
+    r"|siempre|sempre|jamais|aldrig|aldri|alltid|nigdy|zawsze|nikdy|vždy|asla|никогда|всегда)\b"
+    r"|^(?:bitte (?:keine?|nicht)|keine (?!ahnung|sorge)\w+|(?:verwende|benutze) (?:keine?|nur)"
+    r"|(?:n'|ne )\w+e[sz]? (?:pas|que|plus)"
+    r"|(?:usa|utiliza|use|utilise[sz]?) (?:s[oó]lo|apenas|uniquement|toujours)"
     r"|no (?:uses|toques|cambies|hagas|modifiques|borres)|não (?:use|altere|mexa|faça)|non \w+[aei]re"
-    r"|не \w+й(?:те)?|auf keinen fall|a partir de (?:ahora|agora)|de ahora en adelante"
+    r"|не \w+й(?:те)?|\w+й(?:те)? только|auf keinen fall|a partir de (?:ahora|agora)|de ahora en adelante"
     r"|désormais|à partir de maintenant|d'ora in poi)\b"
 )
 UNSPACED_RULE = (
-    "不要|禁止|不得|不准|必须|务必|以后|一律"
+    "不要|都要|只能|只用|始终|禁止|不得|不准|必须|务必|以后|一律"
     "|ないでください|ないで$|ないこと|必ず|今後|常に|하지 ?마|항상|절대"
 )

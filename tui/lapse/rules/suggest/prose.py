@@ -28,7 +28,7 @@ _INTRODUCES_A_PASTE = re.compile(
 _INTRODUCES_RULES = re.compile(
     r"\b(?:rules?|constraints?|conventions?|guidelines?|guardrails|restrictions|polic(?:y|ies)|preferences"
     r"|non-?negotiables?|standards|style|standing|in mind|remember|from now on|going forward|always"
-    r"|how (?:i|we) (?:work|like))\b",
+    r"|how (?:i|we) (?:work|like)|for the (?:whole|entire|rest)|throughout|requirements|must-haves)\b",
     re.IGNORECASE,
 )
 

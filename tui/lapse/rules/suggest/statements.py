@@ -17,7 +17,8 @@ _NEGATIVE_LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _HEARSAY = re.compile(
-    r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|used to say|wrote|claims|reads|told me|tells me|according to"
+    r"(?<!\bi )(?<!\bwe )\b(?:says|said|saying|used to say|wrote|claims|(?<=s )claim|reads|told me"
+    r"|tells me|according to"
     r"|people say|complains|warns|translate)\b|\b(?:forget|ignore|scratch) (?:what i|that rule|my earlier)"
 )
 _NEW_THOUGHT = re.compile(
@@ -26,7 +27,10 @@ _NEW_THOUGHT = re.compile(
 )
 _ASIDE = re.compile(rf"{QUESTION_WORD}|(?:i|i'll|i'm|we'll|we might|there)\b")
 _ALTERNATIVE = re.compile(r"(?:use|ask|prefer)\b|.*\binstead\b")
-_LEANING = re.compile(r"^not |^(?:don't|never|leave) (?:\w+ ){0,2}(?:it|them|there|those)(?: \w+)?$")
+_LEANING = re.compile(
+    r"^not |^(?:don't|never|leave) (?:\w+ ){0,2}(?:it|them|there|those)(?: \w+)?$|^hands off$"
+    r"|^(?:we don't \w+|go \w+ on) (?:it|them)$"
+)
 _DIVIDING_JOINTS = frozenset({"", ";", "-", "--", "–", "—", "...", "，", "；"})
 
 
@@ -91,6 +95,7 @@ def _rules_among(clauses: list[Clause], standing: bool) -> Iterator[tuple[int, i
         if rule:
             yield rule
         if states:
+            preamble = [earlier for earlier in preamble if not earlier.announces]
             first = preamble[0] if preamble else previous if _leans_on(previous, clause) else clause
             rule, preamble = (first.start, clause.end), []
         else:
@@ -118,8 +123,8 @@ def _states_a_rule(clause: Clause, preamble: list[Clause], standing: bool) -> bo
 
 def _leans_on(previous: Clause, rule: Clause) -> bool:
     """Whether the rule needs the clause before it: "port 80 is taken, don't bind to it", "use X, no Y"."""
-    contrasts = previous.words.startswith("use ") and rule.words.startswith("no ")
-    return contrasts or bool(_LEANING.search(rule.words))
+    names_a_choice = previous.words.startswith("use ") or previous.words.endswith(" only")
+    return (names_a_choice and rule.words.startswith("no ")) or bool(_LEANING.search(rule.words))
 
 
 def _offers_instead(clause: Clause) -> bool:
