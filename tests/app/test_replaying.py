@@ -31,7 +31,7 @@ async def test_replay_shows_both_verdicts(tmp_path):
         await user.press("r", "enter")
         await user.waits_for("Simulated:")
 
-        assert "The compaction is the cause" in user.sees
+        assert "in full, uncompacted: clean" in user.sees
         assert "+LOCK = threading.Lock()" in user.sees
 
 
