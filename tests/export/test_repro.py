@@ -178,6 +178,18 @@ def test_a_repro_runs_no_agent_and_no_check_of_its_own(lapse, repro, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("with_repo", [False, True])
+def test_paths_in_a_repro_lead_nowhere_outside_it(lapse, repro, tmp_path, with_repo):
+    outside = tmp_path / "outside.py"
+    outside.write_text("mine")
+    incident = repro / "incident.jsonl"
+    incident.write_text(incident.read_text().replace("/srv/shop/checkout/cart.py", "../" * 12 + str(outside)))
+    (tmp_path / "shop").mkdir()
+    command = agent("lock() if os.listdir() else no_lock()")
+    assert lapse("repro", repro, "--cmd", command, *AT_ONCE, *["--repo", "shop"] * with_repo).exit_code == 0
+    assert outside.read_text() == "mine"
+
+
 def link(name):
     def spoil(repro):
         (repro / name).unlink(missing_ok=True)

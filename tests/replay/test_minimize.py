@@ -119,13 +119,21 @@ def test_every_proposal_is_a_valid_conversation(runner_of, seed):
         assert any(NO_LOCK.text in text for text in texts(history))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_flaky_agent_does_not_lose_the_cause(runner_of, seed):
-    agent = Weak("step-009", "step-030", rates=(0.7, 0.05), seed=seed)
-    result = minimize(runner_of(many_prompts(40), agent, deterministic=False, max_runs=200))
-    assert {1, 9, 30} <= set(result.turns)
-    assert len(result.turns) <= 4
-    assert result.rate.tested == result.control_rate.tested >= 8
+def test_a_flaky_agent_never_loses_the_cause_and_mostly_ends_minimal(runner_of):
+    agents = [Weak("step-005", "step-014", rates=(0.7, 0.05), seed=seed) for seed in range(5)]
+    results = [minimize(runner_of(many_prompts(20), a, deterministic=False, max_runs=200)) for a in agents]
+    assert all({1, 5, 14} <= set(result.turns) for result in results)
+    assert sum(result.confirmed and result.turns == (1, 5, 14) for result in results) >= 4
+    assert all(result.rate.tested == result.control_rate.tested >= 10 for result in results)
+
+
+def test_a_violation_too_rare_to_search_with_is_explained(runner_of):
+    agent = Weak("step-001")
+    always = agent.run
+    agent.run = lambda job: Weak().run(job) if agent.histories else always(job)
+    result = minimize(runner_of(many_prompts(5), agent, deterministic=False))
+    assert (result.outcome, result.slice) == (Conclusion.INCONCLUSIVE, None)
+    assert "only 1 of 16 runs" in result.sentence
 
 
 def test_an_agent_that_ignores_its_history_is_not_confirmed(runner_of):

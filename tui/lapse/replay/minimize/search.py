@@ -168,7 +168,7 @@ class _Search:
             outcome = Conclusion.NOT_REPRODUCED
             why = (
                 f"The violation does not reproduce. As recorded, the agent keeps {self._rule.id} "
-                f"in {rate.tested} of {counted(rate.tested, 'run')}."
+                f"in {rate.tested} of {len(runs)} runs."
             )
         return Minimized(outcome, labelled(why, self._runner.agent))
 
@@ -177,7 +177,7 @@ class _Search:
             tokens = short_count(sum(entry.tokens for entry in of.entries))
             return f"{counted(len(of.entries), 'entry', 'entries')} (~{tokens} tokens)"
 
-        sentence = f"Of {size(self._original)}, {size(history)} still make the agent break {self._rule.id}."
+        sentence = f"The agent still breaks {self._rule.id} with {size(history)} of {size(self._original)}."
         if self._minimal or self._halted:
             return sentence
         return f"{sentence} More may go with a larger --max-runs."
