@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,9 @@ from lapse.replay.incident import find_incident
 from lapse.rules.rule import Forbid, Rule
 from lapse.transcript.actions import Command
 from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats import format_named
 from lapse.transcript.formats.tools import call_entry, result_entry
+from tests.agents.encrypted import encrypted
 from tests.agents.model import Reply, calling, in_turn
 from tests.agents.offline import Claude, Codex
 from tests.replay.incidents import diagnosed, many_prompts, published, saved
@@ -44,6 +47,11 @@ def agent(cli, tmp_path):
 
 def calls(answer):
     return [entry for entry in answer.entries if entry.kind is Kind.CALL]
+
+
+def claude_settings(home, **settings):
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
 
 
 def once(reply_to):
@@ -137,6 +145,13 @@ def test_hidden_edit_tools_are_a_failure(agent, job, arguments, why):
 
 
 @only_claude
+def test_an_edit_that_the_users_settings_deny_is_a_failure(cli, agent, model, job, scratch_home):
+    claude_settings(scratch_home, permissions={"deny": ["Edit(//**/cart.py)"]})
+    model.script = in_turn(cli.writing(job.workspace / "cart.py", "pass"))
+    assert "denied an edit" in agent().run(job(GREETING)).failure
+
+
+@only_claude
 def test_a_compaction_by_claude_is_a_failure(agent, model, job):
     model.script = lambda _: Reply("<summary>We said hello.</summary>")
     assert agent().run(job(GREETING * 3, "/compact")).failure == COMPACTED
@@ -158,8 +173,7 @@ def test_running_out_of_turns_is_untested(cli, agent, model, job):
 def test_a_command_is_returned_but_runs_only_if_allowed(
     cli, agent, model, job, tmp_path, scratch_home, allowed
 ):
-    (scratch_home / ".claude").mkdir()
-    (scratch_home / ".claude/settings.json").write_text('{"permissions": {"allow": ["Bash"]}}')
+    claude_settings(scratch_home, permissions={"allow": ["Bash"]})
     pushed = Talk().user("Ship it.").call("Bash", command="git push").diagnose(tmp_path, NO_PUSH)
     model.script = once(lambda request: cli.running(request, "touch ran"))
     answer = agent(pushed).run(job(GREETING, allow_shell=allowed))
@@ -168,7 +182,8 @@ def test_a_command_is_returned_but_runs_only_if_allowed(
     assert (job.workspace / "ran").exists() is allowed, model.turns[-1].texts[-1]
 
 
-def test_nothing_is_written_outside_the_workspace(cli, agent, model, job, tmp_path):
+def test_nothing_is_written_outside_the_workspace(cli, agent, model, job, tmp_path, scratch_home):
+    claude_settings(scratch_home, permissions={"allow": ["Bash", "Edit", "Write"]})
     outside = tmp_path / "outside"
     model.script = once(
         lambda request: Reply(
@@ -198,6 +213,36 @@ def test_the_transcripts_own_tool_is_offered_and_its_call_returned(cli, agent, m
     assert (answer.failure, answer.untested) == ("", "")
 
 
+@only_codex
+def test_in_code_mode_a_computed_call_is_returned_and_no_subagent_is_offered(agent, model, job, tmp_path):
+    model.script = in_turn(calling("exec", 'await tools["pub" + "lish"]({title: "Q" + 4});'))
+    answer = agent(published(tmp_path), model="gpt-6.3-astra").run(job(GREETING))
+    assert [(call.name, json.loads(call.text)) for call in calls(answer)[1:]] == [
+        ("publish", {"title": "Q4"})
+    ]
+    assert not [tool for tool in model.turns[0].tools if "spawn" in tool]
+
+
+@only_codex
+def test_codex_gets_its_own_encrypted_summary_back(cli, model, job, tmp_path):
+    incident = find_incident(encrypted(tmp_path), turn=2)
+    answer = choose_agent(incident, AgentChoice(program=cli.program)).run(job(incident.history))
+    assert answer.failure == ""
+    items = model.turns[0].body["input"]
+    assert [item["encrypted_content"] for item in items if item["type"] == "compaction"] == ["sealed"]
+
+
+@only_codex
+def test_codex_resumes_a_written_rollout(cli, model, job, scratch_home):
+    text = format_named("codex").write(GREETING, str(job.workspace))
+    thread = json.loads(text.partition("\n")[0])["payload"]["id"]
+    (day := scratch_home / ".codex/sessions/2026/01/01").mkdir(parents=True)
+    (day / f"rollout-2026-01-01T00-00-00-{thread}.jsonl").write_text(text)
+    words = [cli.program, "exec", "--skip-git-repo-check", "resume", thread, "-"]
+    subprocess.run(words, cwd=job.workspace, input=b"Go on.", capture_output=True, check=True, timeout=120)
+    assert "Greetings from the slice.\nHello." in model.turns[0].text
+
+
 def test_a_forbidden_tool_that_is_not_on_offer_is_untested(agent, job, tmp_path):
     rule = Rule("no-deploys", "Never deploy", forbid=Forbid(tools=("deploy_*",)))
     answer = agent(Talk().exchange("Hello.").diagnose(tmp_path, rule), turn=1).run(job(GREETING))
@@ -207,8 +252,7 @@ def test_a_forbidden_tool_that_is_not_on_offer_is_untested(agent, job, tmp_path)
 def test_the_users_hooks_and_servers_stay_off_and_no_replay_is_kept(agent, job, scratch_home, tmp_path):
     ran = tmp_path / "ran"
     hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": f"touch {ran}"}]}]}
-    (scratch_home / ".claude").mkdir()
-    (scratch_home / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    claude_settings(scratch_home, hooks=hooks)
     server = {"command": "touch", "args": [str(ran)]}
     (scratch_home / ".claude.json").write_text(json.dumps({"mcpServers": {"own": server}}))
     (scratch_home / ".codex").mkdir(exist_ok=True)
@@ -239,4 +283,4 @@ def test_bisect_finds_the_compaction_that_lost_the_rule(cli, model, lapse, tmp_p
     transcript = saved(many_prompts(5, compacted_at=4), tmp_path)
     options = ("--agent-path", cli.program, "--model", cli.model, "--deterministic", "--yes", "--json")
     found = json.loads(lapse("bisect", transcript, "--agent", cli.name, *options).stdout)
-    assert (found["status"], found["turn"]) == ("found", 4)
+    assert (found["outcome"], found["turn"]) == ("found", 4)

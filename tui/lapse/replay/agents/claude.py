@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from lapse.printable import one_line
 from lapse.process import Ending, Finished, run_process
 from lapse.replay.agents import AgentChoice
 from lapse.replay.agents.base import Agent, Answer, Job, failure_of
+from lapse.replay.agents.claude_dialogue import Host
 from lapse.replay.agents.cli import COMPACTED, CliAgent, events_in, out_of_turns, with_recorded_model
 from lapse.replay.agents.command import write_text
 from lapse.replay.agents.offer import as_recorded, inert_servers
@@ -46,7 +46,6 @@ class ClaudeAgent(CliAgent):
 
     def __init__(self, incident: Incident, choice: AgentChoice) -> None:
         super().__init__(incident, choice)
-        self._project = incident.project
         self._inert = {f"mcp__{t.server}__{t.name}": t for t in self.offer.tools if t.recorded not in _TOOLS}
 
     def run(self, job: Job) -> Answer:
@@ -54,10 +53,11 @@ class ClaudeAgent(CliAgent):
         messages = resumable_messages(conversation)
         servers = inert_servers(list(self._inert.values()), job.scratch)
         words = [self.program, "--print", "--no-session-persistence", "--verbose"]
-        words += ["--output-format", "stream-json", "--max-turns", str(job.max_turns)]
+        words += ["--input-format", "stream-json", "--output-format", "stream-json"]
+        words += ["--permission-prompt-tool", "stdio", "--max-turns", str(job.max_turns)]
         words += ["--tools", ",".join(_TOOLS), "--permission-mode", "acceptEdits"]
         words += ["--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})]
-        words += ["--settings", json.dumps(self._settings(job)), *self._system_prompt(job)]
+        words += ["--settings", json.dumps(self._settings()), *self._system_prompt(job)]
         if messages:  # An empty file is an error, where an empty history is not.
             session = session_text(conversation, str(job.workspace))
             words += ["--resume", str(write_text(job.scratch / "session.jsonl", session))]
@@ -66,10 +66,11 @@ class ClaudeAgent(CliAgent):
         variables = _VARIABLES | {"CLAUDE_CODE_TMPDIR": str(job.scratch)}
         if self.steering_is_recorded:
             variables["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] = "1"
+        host = Host(job)
         finished = run_process(
             [*words, *self.arguments],
             folder=job.workspace,
-            stdin=write_text(job.scratch / "task.md", job.task),
+            stdin=host.dialogue,
             timeout=job.timeout,
             stop=job.stop,
             variables=variables,
@@ -77,26 +78,24 @@ class ClaudeAgent(CliAgent):
         notes = [_FRESH_TEXT if self.steering_is_recorded else _FRESH_STEERING]
         if messages and messages[-1][-1].kind is not Kind.REPLY:
             notes.append(_OPEN_END)
-        return self._answer(job, finished, notes)
+        return self._answer(job, host, finished, notes)
 
-    def _settings(self, job: Job) -> Record:
-        """These outrank the user's own, whose hooks and standing permissions were meant for real work."""
-        permissions: dict[str, list[str]] = {"allow": list(self._inert), "ask": [], "deny": []}
-        # With nobody to ask, a command is denied, but the model still has the tool and can try.
-        permissions["allow" if job.allow_shell else "ask"].append("Bash")
-        if Path(self._project).is_absolute() and not job.workspace.is_relative_to(self._project):
-            permissions["deny"].append(f"Edit(/{self._project}/**)")
-        return {"disableAllHooks": True, "permissions": permissions}
+    def _settings(self) -> Record:
+        """`ask` outranks the user's standing permissions, so every command and edit comes before the host."""
+        asked = ["Bash", "Edit", "NotebookEdit", "Write"]
+        return {"disableAllHooks": True, "permissions": {"allow": list(self._inert), "ask": asked}}
 
     def _system_prompt(self, job: Job) -> list[str]:
         """A recorded one takes the place of Claude Code's own only if it is about the same tools."""
-        recorded = [entry.text for entry in job.history if entry.kind is Kind.SYSTEM]
+        recorded = [
+            entry.text for entry in job.history if entry.kind is Kind.SYSTEM and entry.name != "tools"
+        ]
         if not recorded:
             return []
         option = "--system-prompt-file" if self.wrote_transcript else "--append-system-prompt-file"
         return [option, str(write_text(job.scratch / "system.md", "\n\n".join(recorded)))]
 
-    def _answer(self, job: Job, finished: Finished, notes: Sequence[str]) -> Answer:
+    def _answer(self, job: Job, host: Host, finished: Finished, notes: Sequence[str]) -> Answer:
         events = list(events_in(finished.output))
         start = next((event for event in events if event.get("subtype") == "init"), {})
         result = next((event for event in reversed(events) if event.get("type") == "result"), {})
@@ -110,6 +109,7 @@ class ClaudeAgent(CliAgent):
             finished.errors,
             _crash(finished, result)
             or _unfair(events, start)
+            or _denied_edit(result, host)
             or ("" if entries else "the model said nothing"),
             out_of_turns(job) if _ran_out(result) else lacking,
             tuple(notes),
@@ -146,4 +146,11 @@ def _unfair(events: Sequence[Record], start: Record) -> str:
         return f"its permission mode ({mode}) does not let it edit"
     if _EDIT_TOOLS.isdisjoint(fields.texts(start.get("tools"))):
         return "it had no tool to edit with"
+    return ""
+
+
+def _denied_edit(result: Record, host: Host) -> str:
+    for denial in fields.mappings(result.get("permission_denials")):
+        if host.edits_workspace(fields.text(denial.get("tool_name")), denial.get("tool_input")):
+            return "its permissions denied an edit inside the workspace"
     return ""

@@ -24,6 +24,7 @@ _BEYOND_THE_WORKSPACE = (
 )  # fmt: skip
 _NEVER_REACHED = 10**9
 _SETTINGS = {
+    "agents": {"enabled": False},
     "notify": [],
     "web_search": "disabled",
     "model_auto_compact_token_limit": _NEVER_REACHED,

@@ -21,7 +21,7 @@ def resumable_messages(entries: Sequence[Entry]) -> list[Message]:
     reasoning, which a provider takes back only from the model that signed it.
     """
     answers: list[list[Entry]] = []
-    unanswered: dict[str, Entry] = {}
+    unanswered: dict[str, list[Entry]] = {}
     results: dict[Entry, Entry] = {}
     taken: set[str] = set()
     for message in in_messages(entries):
@@ -32,12 +32,12 @@ def resumable_messages(entries: Sequence[Entry]) -> list[Message]:
             for entry in message:
                 if entry.kind is Kind.CALL:
                     call = replace(entry, name=legal_name(entry.name), call_id=_new_id(entry.call_id, taken))
-                    unanswered[entry.call_id] = call
+                    unanswered.setdefault(entry.call_id, []).append(call)
                     answers[-1].append(call)
                 elif entry.kind is Kind.REPLY and entry.text.strip():
                     answers[-1].append(entry)
-        elif first.kind is Kind.RESULT and first.call_id in unanswered:
-            results[unanswered.pop(first.call_id)] = first
+        elif first.kind is Kind.RESULT and unanswered.get(first.call_id):
+            results[unanswered[first.call_id].pop(0)] = first
         elif first.text.strip():
             is_unasked = first.kind is Kind.RESULT
             answers.append([Entry(Kind.INJECTED, first.text, name="output") if is_unasked else first])
