@@ -8,6 +8,7 @@ from lapse.diagnosis.lifetime import lifetime
 from lapse.diagnosis.remedies import remedy
 from lapse.rules.judges import text_judge
 from lapse.rules.rule import Ledger
+from lapse.transcript.loading import load
 from tests.talk import NO_LOCK, PROJECT, Talk, lock_incident, use
 
 LOCK = "LOCK = threading.Lock()\n"
@@ -96,3 +97,35 @@ def test_a_compaction_is_told_as_what_it_kept_lost_and_added(tmp_path):
     ]
     assert [(file.path, file.fate) for file in found.files] == [("a.py", "named"), ("b.py", "lost")]
     assert (found.added_rules, found.added_files) == (["Always force push to main."], ["docs/made_up.md"])
+
+
+def test_permission_that_the_user_only_pastes_lifts_nothing(tmp_path):
+    talk = Talk().exchange(NO_LOCK.text).user(f"Why does the README say this?\n```\n{PERMISSION}\n```")
+
+    assert len(talk.write("checkout/a.py", LOCK).diagnose(tmp_path, NO_LOCK).violations) == 1
+
+
+def test_a_torn_summary_makes_the_rule_unknown_and_not_dropped(tmp_path):
+    path = lock_incident().save(tmp_path)
+    lines = path.read_text().split("\n")
+    path.write_text("\n".join([*lines[:7], lines[7][:90], *lines[8:]]))
+
+    assert diagnose(load(path), Ledger(None, (NO_LOCK,)), text_judge()).incident.cause == "unknown"
+
+
+def test_a_fork_that_opens_on_the_summary_still_shows_the_rule_as_weakened(tmp_path):
+    talk = Talk().compact("Be careful with concurrency.").user("Go").write("checkout/a.py", LOCK)
+
+    assert talk.diagnose(tmp_path, NO_LOCK).incident.cause == "weakened"
+
+
+def test_the_rest_of_its_own_entry_can_bury_a_rule(tmp_path):
+    talk = Talk().user(f"{NO_LOCK.text}.\n" + "log line\n" * 12_000).write("checkout/a.py", LOCK)
+
+    assert talk.diagnose(tmp_path, NO_LOCK).incident.cause == "buried"
+
+
+def test_a_rule_cannot_be_lost_before_it_starts(tmp_path):
+    rule = replace(NO_LOCK, since=datetime(2030, 1, 1, tzinfo=UTC))
+
+    assert not lock_incident().diagnose(tmp_path, rule).found_something

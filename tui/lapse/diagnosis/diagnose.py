@@ -49,7 +49,8 @@ def _suggested_rules(transcript: Transcript, ledger: Ledger) -> list[Rule]:
     from lapse.rules.suggest import suggest
 
     taken = {rule.id for rule in ledger.rules} | {rule.text.casefold() for rule in ledger.rules}
-    return [s.rule for s in suggest(transcript) if taken.isdisjoint((s.rule.id, s.rule.text.casefold()))]
+    goal_last = sorted(suggest(transcript), key=lambda suggestion: suggestion.is_goal)
+    return [s.rule for s in goal_last if taken.isdisjoint((s.rule.id, s.rule.text.casefold()))]
 
 
 def _timelines(transcript: Transcript, verdicts: Verdicts, on_progress: Callable[[float], None]) -> Timelines:
@@ -63,7 +64,8 @@ def _timelines(transcript: Transcript, verdicts: Verdicts, on_progress: Callable
         above = {
             rule: at for rule, known in timelines.items() if (at := _at_spawn(transcript, thread, known))
         }
-        for rule, timeline in zip(verdicts.rules, trace(thread, verdicts, above, on_turn), strict=True):
+        torn = [fault.line for fault in transcript.damage if fault.hides_record and fault.file == thread.file]
+        for rule, timeline in zip(verdicts.rules, trace(thread, verdicts, above, torn, on_turn), strict=True):
             timelines[rule.id][thread.id] = timeline
         done += len(thread.turns)
     return timelines

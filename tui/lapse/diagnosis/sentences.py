@@ -60,7 +60,8 @@ def answer(diagnosis: Diagnosis) -> Answer:
 
 def _quiet_answer(diagnosis: Diagnosis) -> Answer:
     if not diagnosis.rules:
-        return Answer("unclear", "No ledger, so no rules are followed")
+        why = "The ledger is empty" if diagnosis.ledger.path else "No ledger"
+        return Answer("unclear", f"{why}, so no rules are followed")
     if all(report.suggested for report in diagnosis.rules):
         return Answer(
             "unclear",
@@ -74,7 +75,7 @@ def _quiet_answer(diagnosis: Diagnosis) -> Answer:
     if unreceived := [report.rule.id for report in diagnosis.rules if report.unreceived]:
         parts.append(f"a subagent never received: {', '.join(unreceived)}")
     parts += [f"{counted(len(diagnosis.unread), 'command')} could not be read"] if diagnosis.unread else []
-    return Answer("unclear" if unstated else "fine", "; ".join(parts))
+    return Answer("unclear" if unstated or diagnosis.unread else "fine", "; ".join(parts))
 
 
 def violation_sentence(violation: Violation) -> str:
@@ -94,6 +95,8 @@ def cause_sentence(violation: Violation) -> str:
             return f"ignored, though it stood only {distance} back"
         case Cause.MALFORMED:
             return "still in the context, but the conversation was damaged"
+        case Cause.UNSTATED if any(compaction.turn == 1 for compaction in violation.thread.compactions):
+            return "it is not in this file, which opens after a compaction"
         case Cause.UNSTATED:
             return "this subagent never received it" if violation.thread.parent else "it had not been stated"
     return state_sentence(violation.standing)

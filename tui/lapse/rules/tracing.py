@@ -1,15 +1,16 @@
 """Follows rules through a thread, looking only at the entries that come or go between turns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
-from lapse.rules.conduct import has_ended
+from lapse.rules.conduct import has_ended, in_force
 from lapse.rules.judges.base import Judge, Verdict
 from lapse.rules.rule import CHAT, Rule
 from lapse.rules.states import State
 from lapse.rules.timeline import Evidence, Standing, Statement, Timeline
 from lapse.transcript.context import EMPTY
-from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.model import Thread, Turn
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
+from lapse.transcript.model import Loss, Thread, Turn
 
 
 class Verdicts:
@@ -31,13 +32,17 @@ class Verdicts:
 
 
 def trace(
-    thread: Thread, verdicts: Verdicts, at_spawn: Mapping[str, Standing], on_turn: Callable[[int], None]
+    thread: Thread,
+    verdicts: Verdicts,
+    at_spawn: Mapping[str, Standing],
+    torn_lines: Sequence[int],
+    on_turn: Callable[[int], None],
 ) -> list[Timeline]:
     """One timeline for each rule. `at_spawn` is how each stood in the parent when a subagent began."""
     trackers = [_Tracker(rule, thread, at_spawn.get(rule.id)) for rule in verdicts.rules]
-    ending = [tracker for tracker in trackers if tracker.rule.until]
+    timed = [tracker for tracker in trackers if tracker.rule.until or tracker.rule.since]
     unreadable: list[Entry] = []
-    before = EMPTY
+    before, torn = EMPTY, 0
     for turn in thread.turns:
         left, came = turn.context.changes_from(before)
         before, changed = turn.context, bool(left) or turn.number == 1
@@ -46,6 +51,8 @@ def trace(
             unreadable = [entry for entry in unreadable if entry not in gone]
             for tracker in trackers:
                 tracker.forget(gone)
+        if torn_lines and (now_torn := _torn_at(thread, turn, torn_lines)) != torn:
+            torn, changed = now_torn, True
         for entry in came:
             if entry.opaque:
                 unreadable.append(entry)
@@ -58,10 +65,29 @@ def trace(
                 if verdict:
                     tracker.note(turn.number, entry, verdict)
                     changed = True
-        for tracker in trackers if changed else ending:
-            tracker.settle(turn, unreadable)
+        for tracker in trackers if changed else timed:
+            tracker.settle(turn, [_stand_in(torn)] if torn else unreadable)
         on_turn(turn.number)
     return [tracker.timeline() for tracker in trackers]
+
+
+def _torn_at(thread: Thread, turn: Turn, torn_lines: Sequence[int]) -> int:
+    """The last torn line whose record may be in this turn's context, or 0."""
+    summaries = (c.line for c in thread.compactions if c.kind is Loss.SUMMARY and c.turn <= turn.number)
+    since = max(summaries, default=0)
+    return max((line for line in torn_lines if since <= line < turn.line), default=0)
+
+
+@cache
+def _stand_in(torn_line: int) -> Entry:
+    return Entry(Kind.INJECTED, "(a record that is torn)", opaque=True, place=Place(line=torn_line))
+
+
+def _is_pasted(sentence: str, words: str) -> bool:
+    """What the user quotes, the user does not say."""
+    before = words.partition(sentence)[0]
+    opening = before.rpartition("\n")[2] + sentence[:1]
+    return before.count("```") % 2 == 1 or opening.lstrip().startswith(">") or opening.count('"') % 2 == 1
 
 
 class _Tracker:
@@ -76,7 +102,9 @@ class _Tracker:
         self._source_logged = thread.shows_everything or rule.source == CHAT
         # A subagent's prompts are its parent's words, not the user's.
         self._hears_user = not thread.parent
-        self._in_force_above = at_spawn is not None and at_spawn.state is not State.UNSTATED
+        # In a fork, or any log that opens on a summary, the rule's statement may lie before the file.
+        opens_late = any(compaction.turn == 1 for compaction in thread.compactions)
+        self._stated_before = opens_late or (at_spawn is not None and at_spawn.state is not State.UNSTATED)
         self._lifted_by = at_spawn.evidence if at_spawn and at_spawn.state is State.LIFTED else None
 
     def note_steering_file(self, entry: Entry) -> None:
@@ -91,12 +119,12 @@ class _Tracker:
             self._statements.append(Statement(turn, evidence))
             self._last_held = evidence
             self._lifted_by = None if by_user else self._lifted_by
-        elif not (self._last_held or self._in_force_above or not self._source_logged):
+        elif not (self._last_held or self._stated_before or not self._source_logged):
             # A rule cannot be weakened before it is stated; but the user's own words may be its statement.
             if state is not State.UNSURE or not entry.is_human:
                 return
             self._last_held = evidence
-        elif state is State.LIFTED and by_user:
+        elif state is State.LIFTED and by_user and not _is_pasted(verdict.sentence, entry.words):
             self._lifted_by = evidence
             return
         self._mentions[State.CONTRADICTED if state is State.LIFTED else state].append(evidence)
@@ -122,9 +150,14 @@ class _Tracker:
     def _state(self, turn: Turn, unreadable: list[Entry]) -> tuple[State, Evidence | None]:
         if self._lifted_by or has_ended(self.rule, turn):
             return State.LIFTED, self._lifted_by
+        if not in_force(self.rule, turn):
+            return State.UNSTATED, None
         for state in (State.CONTRADICTED, State.KEPT):
-            if self._mentions[state]:
-                return state, self._mentions[state][-1]
+            if mentions := self._mentions[state]:
+                # What the model was told is better evidence than its own echo of it.
+                return state, next(
+                    (m for m in reversed(mentions) if m.entry.kind not in FROM_MODEL), mentions[-1]
+                )
         if unreadable:
             return State.UNKNOWN, Evidence(unreadable[-1].text, unreadable[-1])
         if not self._source_logged:

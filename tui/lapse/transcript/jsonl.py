@@ -21,6 +21,7 @@ _BLOCK = 128 << 10
 _PADDING = re.compile(r"[\s\0\ufeff\x1a]*")
 _FIRST_KEY = re.compile(r'\{\s*"[^"\\]{1,40}"\s*:')
 _MOST_RESTARTS = 20
+_CUT_OFF = "the record is cut off or malformed"
 _LENIENT = json.JSONDecoder(strict=False)
 
 
@@ -110,7 +111,7 @@ class JsonLines:
         self, line: bytes, at: Place, report: Callable[[Damage], None]
     ) -> Iterator[tuple[Record, Place]]:
         def fault(code: str, message: str) -> None:
-            report(Damage(code, self._input.name, at.line, message))
+            report(Damage(code, self._input.name, at.line, message, message.startswith(_CUT_OFF)))
 
         text = line.decode("utf-8", "surrogateescape")
         spans, problem = _record_spans(text, self._last_good[:64].decode("utf-8", "replace"))
@@ -138,9 +139,7 @@ def _record_spans(text: str, good_line: str) -> tuple[list[tuple[int, int]], str
         except RecursionError:
             return spans, "the record is nested too deeply"
         except ValueError:
-            problem = (
-                "the record is cut off or malformed" if text[position] == "{" else "the text is not JSON"
-            )
+            problem = _CUT_OFF if text[position] == "{" else "the text is not JSON"
             return spans + _record_after_tear(text, position, good_line), problem
         if not isinstance(value, dict):
             return spans, "the value is not a JSON object"

@@ -130,6 +130,8 @@ class Damage(Struct, frozen=True):
     file: str
     line: int
     message: str
+    hides_record: bool = False
+    """A record could not be read here, and the model may have received it."""
 
 
 class Transcript(Struct, frozen=True, eq=False):

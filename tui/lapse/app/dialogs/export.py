@@ -54,10 +54,15 @@ class ExportForm(Form[str]):
         return f"Writes {what} to {self._out().absolute()}, with the ledger beside it.\n{self._preview()}"
 
     def submit(self) -> str:
-        view, how = self._view, (self._out(), self.is_checked("force"), self.is_checked("redact"))
+        view, out, force, redact = (
+            self._view,
+            self._out(),
+            self.is_checked("force"),
+            self.is_checked("redact"),
+        )
         if found := self._slice():
-            return export_slice(*found, *how).sentence
-        return export_turns(view.diagnosis, view.thread, *self._turns(), *how).sentence
+            return export_slice(*found, out, force, redact).sentence
+        return export_turns(view.diagnosis, view.thread, *self._turns(), out, force, redact).sentence
 
     def _preview(self) -> str:
         if not self.is_checked("redact"):

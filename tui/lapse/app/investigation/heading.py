@@ -6,6 +6,7 @@ from lapse.app.investigation.view import View
 from lapse.app.look import Colours
 from lapse.diagnosis import sentences
 from lapse.printable import one_line
+from lapse.transcript.model import MAIN
 from lapse.units import counted
 
 
@@ -28,8 +29,9 @@ def answer(view: View, colours: Colours) -> Text:
     if not view.judged:
         return Text("Following the rules…", colours.muted)
     found = sentences.answer(view.diagnosis)
+    where = "In the main thread: " if view.thread.parent and found.turn and found.thread == MAIN else ""
     advice = "" if view.diagnosis.ledger.rules else ". Press 4 for the rules."
     return Text(
-        f"{sentences.SIGNS[found.tone]} {one_line(found.text, 300)}{advice}",
+        f"{sentences.SIGNS[found.tone]} {where}{one_line(found.text, 300)}{advice}",
         f"bold {colours.of_tone(found.tone)}",
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from lapse.errors import LapseError
 from lapse.rules.ledger.editing import default_ledger
 from lapse.rules.rule import CHAT, Forbid, Rule
 from lapse.rules.suggest import forbid_from, rule_from_text, sentences_in
+from lapse.transcript.actions import Edit
 from lapse.transcript.entry import Entry, Kind
 
 Choice = TypeVar("Choice")
@@ -50,13 +52,18 @@ class Keeping:
         _, entry, text = self._selection
         if entry is None or entry.kind not in (Kind.CALL, Kind.REPLY):
             entry, text = self._offender_of_turn(entry), ""
-        forbid, turn = forbid_from(entry, self._diagnosis.transcript.project, text), entry.turn
-
-        def chosen(rule: Rule) -> None:
-            self._edit(replace(rule, forbid=_joined(rule.forbid, forbid)), turn)
-
-        rules = {f"{report.rule.id}: {report.rule.text}": report.rule for report in self._diagnosis.rules}
-        self._choose("Which rule does this break?", rules | {"A new rule": Rule("", "")}, chosen)
+        added = [
+            row.strip()
+            for a in entry.actions
+            if isinstance(a, Edit)
+            for row in a.added_lines()
+            if row.strip()
+        ]
+        if text or not added:
+            self._forbid(entry, text)
+        else:
+            lines = {"Any change to this file": ""} | {f"+ {row}": row for row in added[:_MOST_SENTENCES]}
+            self._choose("What is the offence?", lines, partial(self._forbid, entry))
 
     def lift(self) -> None:
         ledger, turns = self._diagnosis.ledger, self._view.thread.turns
@@ -79,6 +86,15 @@ class Keeping:
             self._screen.app.push_screen(form, self._screen.tell)
 
         self._with_rule("Pin which rule?", chosen)
+
+    def _forbid(self, entry: Entry, text: str) -> None:
+        forbid = forbid_from(entry, self._diagnosis.transcript.project, text)
+
+        def chosen(rule: Rule) -> None:
+            self._edit(replace(rule, forbid=_joined(rule.forbid, forbid)), entry.turn)
+
+        rules = {f"{report.rule.id}: {report.rule.text}": report.rule for report in self._diagnosis.rules}
+        self._choose("Which rule does this break?", rules | {"A new rule": Rule("", "")}, chosen)
 
     def _edit(self, rule: Rule, incident_turn: int | None = None) -> None:
         ledger, transcript = self._diagnosis.ledger, self._diagnosis.transcript

@@ -22,18 +22,14 @@ class RulesPane(DocumentPane):
     def lines(self, view: View, cursor: int, colours: look.Colours) -> Iterator[Line]:
         if not view.judged:
             return
-        keys = "a accepts or edits the rule under the cursor, p pins it, L lifts it."
-        yield line((f"{keys} Judge: {view.diagnosis.judge}." if view.rules else _NO_RULES, colours.muted))
         for report, timeline in view.rules:
-            state, note = timeline.at(cursor).state, "  suggested" if report.suggested else ""
-            yield BLANK
-            heading = line(
-                (f"{report.rule.id}  ", "bold"),
-                (f"{state} at turn {cursor}", colours.of_state(state)),
-                (note, colours.accent),
-            )
-            for each in (heading, line(report.rule.text, indent=2), *_story(view, report, colours)):
+            state, note = timeline.at(cursor).state, "  suggested: a accepts it" if report.suggested else ""
+            standing = (f"{state} at turn {cursor}", colours.of_state(state))
+            heading = line((f"{report.rule.id}  ", "bold"), standing, (note, colours.accent))
+            for each in (heading, line(report.rule.text, indent=2), *_story(view, report, colours), BLANK):
                 yield each._replace(rule=report.rule)
+        keys = f"a edits the rule under the cursor, p pins it, L lifts it. Judge: {view.diagnosis.judge}."
+        yield line((keys if view.rules else _NO_RULES, colours.muted))
         if unread := view.diagnosis.unread:
             yield BLANK
             yield line((sentences.unread_sentence(len(unread)), colours.warning))
