@@ -10,7 +10,7 @@ from lapse.replay.onset import OnsetSearch
 from lapse.replay.runs import Outcome
 
 TURNS = range(1, 201)
-TRIALS = 500
+TRIALS = 300
 MOST_RUNS = 150
 
 Breaks = Callable[[int], bool]
