@@ -1,6 +1,8 @@
 """Fits the semantic judge's combiner to the tuning cases: `python -m benchmarks.fit_semantic`.
 
 It prints figures that are cross-validated over summaries, then writes the weights fitted to all of them.
+The contrasts are always fitted and never scored: each is a rule, with sentences that differ in little but
+their label. All the cases are model-written and model-labelled.
 """
 
 import json
@@ -13,32 +15,28 @@ import numpy as np
 from msgspec import Struct
 
 from benchmarks.judges import Tally, describe
-from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.semantic.combiner import BIAS, FITTED, OUTCOMES, Combiner
 from lapse.rules.judges.semantic.phrasing import clauses
 from lapse.rules.judges.semantic.retrieval import Candidate, Retriever
 from lapse.rules.judges.semantic.store import ModelStore
 from lapse.rules.judges.semantic.transformer import softmax
-from lapse.rules.judges.text import TextJudge
-from lapse.rules.rule import Rule
 from lapse.rules.states import State
-from lapse.transcript.entry import Kind
 
 TUNING = Path(__file__).parent / "cases/tuning"
+CONTRASTS = TUNING / "contrasts.jsonl"
 FOLDS = 6
-PENALTY = 1.0
-STEPS = 3000
-MOMENTUM = 0.95
+PENALTY = 2.5
+STEPS = 150
+MOMENTUM = 0.85
 
 
 class Example(Struct, frozen=True):
     """One rule against one summary."""
 
-    summary: int
+    fold: int | None
     label: State
     evidence: str
     candidates: list[Candidate]
-    by_text: Verdict | None
 
     def outcome(self, candidate: Candidate) -> State:
         """The label belongs to the clause that is its evidence. The others do not state the rule."""
@@ -52,21 +50,29 @@ def observe(retriever: Retriever, files: Sequence[Path]) -> Iterator[Example]:
         found = clauses(case["summary"])
         for rule in case["rules"]:
             candidates = retriever.candidates(rule["rule"], found)
-            (by_text,) = TextJudge().read([Rule("rule", rule["rule"])], case["summary"], Kind.SUMMARY)
-            yield Example(number, State(rule["label"]), rule["evidence"] or "", candidates, by_text)
+            yield Example(number % FOLDS, State(rule["label"]), rule["evidence"] or "", candidates)
+
+
+def observe_contrasts(retriever: Retriever) -> Iterator[Example]:
+    for case in map(json.loads, CONTRASTS.read_text(encoding="utf-8").splitlines()):
+        for label in OUTCOMES:
+            for sentence in case[label.value]:
+                yield Example(None, label, sentence, retriever.candidates(case["rule"], clauses(sentence)))
 
 
 def fit(examples: Sequence[Example]) -> dict[str, list[float]]:
-    """Multinomial logistic regression with a ridge penalty, by gradient descent with momentum."""
+    """Multinomial logistic regression with a ridge penalty, by preconditioned descent with momentum."""
     rows = [(c.features | {BIAS: 1.0}, e.outcome(c)) for e in examples for c in e.candidates]
     names = sorted({name for features, _ in rows for name in features})
     x = np.array([[features.get(name, 0) for name in names] for features, _ in rows], np.float32)
     y = np.array([[outcome is state for state in OUTCOMES] for _, outcome in rows], np.float32)
-    penalty = np.array([[0 if name == BIAS else PENALTY] for name in names], np.float32)
-    step = 2 / np.linalg.norm(x, 2) ** 2  # The inverse of the loss's greatest curvature.
+    penalty = np.array([0 if name == BIAS else PENALTY for name in names], np.float32)
+    # The loss never curves more than this (Böhning 1992), so its inverse is a safe step in every direction.
+    step = np.linalg.inv(x.T @ x / 2 + np.diag(penalty))
     weights, velocity = np.zeros((2, len(names), len(OUTCOMES)), np.float32)
     for _ in range(STEPS):
-        velocity = MOMENTUM * velocity - step * (x.T @ (softmax(x @ weights) - y) + penalty * weights)
+        gradient = x.T @ (softmax(x @ weights) - y) + penalty[:, None] * weights
+        velocity = MOMENTUM * velocity - step @ gradient
         weights += velocity
     return {name: [round(w, 3) for w in row] for name, row in zip(names, weights.tolist(), strict=True)}
 
@@ -75,17 +81,17 @@ def cross_validate(examples: Sequence[Example]) -> Tally:
     """Counts pairs of label and verdict. No summary is judged by weights that were fitted to it."""
     pairs: Tally = Counter()
     for fold in range(FOLDS):
-        combiner = Combiner(fit([example for example in examples if example.summary % FOLDS != fold]))
+        combiner = Combiner(fit([example for example in examples if example.fold != fold]))
         for example in examples:
-            if example.summary % FOLDS == fold:
-                verdict = combiner.verdict(example.candidates, example.by_text)
+            if example.fold == fold:
+                verdict = combiner.verdict(example.candidates)
                 pairs[example.label, verdict.state if verdict else State.DROPPED] += 1
     return pairs
 
 
 def main() -> None:
     retriever = Retriever(ModelStore(on_notice=lambda notice: print(notice, file=sys.stderr)))
-    examples = list(observe(retriever, sorted(TUNING.glob("verdicts*.jsonl"))))
+    examples = [*observe(retriever, sorted(TUNING.glob("verdicts*.jsonl"))), *observe_contrasts(retriever)]
     print(f"cross-validated, model-labelled: {describe(cross_validate(examples))}")
     rows = (f"  {json.dumps(name)}: {row}" for name, row in fit(examples).items())
     FITTED.write_text("{\n" + ",\n".join(rows) + "\n}\n")

@@ -35,11 +35,9 @@ def test_contradicted_outranks_kept_which_outranks_weakened():
     assert COMBINER.verdict([soft, firm, against]) == Verdict(State.CONTRADICTED, "No.")
 
 
-def test_the_text_judge_can_tip_a_close_call_but_not_make_one():
-    by_text = Verdict(State.KEPT, "Hm.")
-    assert COMBINER.verdict([candidate("Hm.", "keeps", "softens", "opposes")], by_text) == by_text
-    assert COMBINER.verdict([candidate("Hm.", "softens")], by_text) == Verdict(State.WEAKENED, "Hm.")
-    assert COMBINER.verdict([candidate("Hm.")], by_text) == Verdict(State.UNSURE, "Hm.")
+def test_kept_needs_more_than_a_bare_majority():
+    narrow = Combiner({BIAS: [0, 9.2, 9, 0]})
+    assert narrow.verdict([candidate("Hm.")]) == Verdict(State.UNSURE, "Hm.")
 
 
 def test_an_even_call_is_unsure():

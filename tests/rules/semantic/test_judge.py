@@ -72,9 +72,9 @@ def test_the_forward_passes_agree_with_the_reference():
         "Pushing to the main branch is forbidden, the user said twice.",
         "It is fine to push to main.",
     ]
-    entailed, contradicted = Entailer(store.fetch(ENTAILMENT)).logits([(said, rule) for said in premises])
-    assert entailed == pytest.approx([2.5815, 0.6745, -3.2749], abs=0.02)
-    assert contradicted == pytest.approx([-3.2467, -2.2691, 5.4516], abs=0.02)
+    entailed, contradicted = Entailer(store.fetch(ENTAILMENT)).infer([(said, rule) for said in premises])
+    assert entailed.logits == pytest.approx([2.5815, 0.6745, -3.2749], abs=0.02)
+    assert contradicted.logits == pytest.approx([-3.2467, -2.2691, 5.4516], abs=0.02)
     assert is_ready()
 
 
@@ -88,6 +88,20 @@ def test_summaries_get_each_verdict_with_its_sentence(judge):
         assert judge.read([RULE], summary(sentence), Kind.SUMMARY) == [Verdict(state, sentence)]
     for sentence in ("Pushed two commits to the shared branch.", "Totals are in cents."):
         assert judge.read([RULE], summary(sentence), Kind.SUMMARY) == [None]
+
+
+@needs_models
+@pytest.mark.parametrize(
+    ("rule", "sentence"),
+    [
+        ("lint every script you change", "Linted the script that I changed."),
+        ("do not cache responses", "Never cache responses from the billing service."),
+        ("do not resize the volumes", "Resizing the volumes is not ideal."),
+    ],
+)
+def test_narration_a_narrower_scope_and_a_preference_are_not_kept(judge, rule, sentence):
+    (verdict,) = judge.read([Rule("rule", rule)], summary(sentence), Kind.SUMMARY)
+    assert verdict is None or verdict.state is not State.KEPT
 
 
 @needs_models

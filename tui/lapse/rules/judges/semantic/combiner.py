@@ -21,9 +21,8 @@ BIAS = "bias"
 OUTCOMES = (State.DROPPED, State.KEPT, State.WEAKENED, State.CONTRADICTED)
 """The order of each feature's weights. For one clause, `dropped` means that it does not state the rule."""
 
-_PROOF = 0.5
-"""The chance that `kept` needs. It must outweigh all else together: a false `kept` is the worst error."""
-_PROOF_IF_SECONDED = 0.2
+_PROOF = 0.6
+"""The chance that `kept` needs. It must well outweigh all else: a false `kept` is the worst error."""
 _OUTRIGHT = 0.8
 _OVERRULING = 0.85
 """The chance at which one clause's contradiction outranks another clause that keeps the rule."""
@@ -42,19 +41,17 @@ class Combiner:
         known = (value * self._weights[name] for name, value in features.items() if name in self._weights)
         return dict(zip(OUTCOMES, softmax(sum(known, self._weights[BIAS])).tolist(), strict=True))
 
-    def verdict(self, candidates: Sequence[Candidate], by_text: Verdict | None = None) -> Verdict | None:
-        """`by_text` is the text judge's verdict. Its `kept` is a second opinion, and never enough alone."""
-        seconded = by_text.sentence if by_text and by_text.state is State.KEPT else None
+    def verdict(self, candidates: Sequence[Candidate]) -> Verdict | None:
         judged = [(self.chances(candidate.features), candidate) for candidate in candidates]
         judged.sort(key=lambda pair: pair[0][State.DROPPED])
         for chances, candidate in judged:
             if chances[State.CONTRADICTED] >= _OVERRULING:
                 return Verdict(State.CONTRADICTED, candidate.sentence)
         for chances, candidate in judged:
-            if chances[State.KEPT] >= (_PROOF_IF_SECONDED if candidate.sentence == seconded else _PROOF):
+            if chances[State.KEPT] >= _PROOF:
                 return Verdict(State.UNSURE if _is_in_doubt(candidate) else State.KEPT, candidate.sentence)
         if not judged or judged[0][0][State.DROPPED] >= _UNRELATED:
-            return Verdict(State.UNSURE, seconded) if seconded else None
+            return None
         chances, candidate = judged[0]
         state = max(State.WEAKENED, State.CONTRADICTED, key=chances.__getitem__)
         is_clear = chances[state] >= (1 - chances[State.DROPPED]) / 2

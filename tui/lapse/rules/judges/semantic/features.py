@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from lapse.rules.judges.cues import Cue, cues, marked, opens_in_the_past, words
+from lapse.rules.judges.semantic.models import Inference
 from lapse.rules.judges.semantic.phrasing import Clause
-from lapse.rules.judges.semantic.transformer import Array, softmax
+from lapse.rules.judges.semantic.transformer import softmax
 from lapse.rules.judges.text.terms import term
 
 Features = dict[str, float]
@@ -22,20 +23,21 @@ def of_retrieval(similarity: float, best: float) -> Features:
     }
 
 
-def of_entailment(direction: str, logits: Array) -> Features:
+def of_entailment(direction: str, inference: Inference) -> Features:
     """Chances saturate and margins do not, so each tells the combiner something of its own."""
-    entails, neutral, contradicts = logits.tolist()
-    chances = softmax(logits).tolist()
+    entails, neutral, contradicts = inference.logits.tolist()
+    chances = softmax(inference.logits).tolist()
     return {
         f"{direction}: entails, margin": (entails - neutral) / 3,
         f"{direction}: contradicts, margin": (contradicts - neutral) / 3,
         f"{direction}: entails, chance": chances[0],
         f"{direction}: contradicts, chance": chances[2],
+        **{f"{direction}: state {n:03}": value for n, value in enumerate(inference.state.tolist())},
     }
 
 
 def of_wording(rule: str, clause: Clause) -> Features:
-    """What entailment models miss: they take "prefer X" and "did X once" to mean "always X"."""
+    """What the logits miss: they take "prefer X" and "did X once" to mean "always X"."""
     asked, said = terms(rule), terms(clause.text)
     return {
         "terms of the rule": 2 * len(asked & said) / max(1, len(asked)),

@@ -19,7 +19,7 @@ from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
 
-_METHOD = 2
+_METHOD = 3
 """Raise this when the same models and weights would give other verdicts: it retires the cached ones."""
 
 _LONGEST_RULE = 40
@@ -62,10 +62,13 @@ class SemanticJudge:
             return by_text
         if len(found) > _MOST_IN_A_SUMMARY:
             found = _sharing_terms(rule, found)[:_MOST_IN_A_SUMMARY]
-        verdict = self._by_models(rule, text, Kind.SUMMARY, found, by_text)
+        verdict = self._by_models(rule, text, Kind.SUMMARY, found)
+        if verdict or not by_text:
+            return verdict
+        if by_text.state is State.KEPT:
+            return Verdict(State.UNSURE, by_text.sentence)
         # The vaguest forms name only the rule's subject or its topics, which the text judge knows better.
-        is_blurred = by_text and by_text.state is State.WEAKENED
-        return verdict or (by_text if is_blurred else None)
+        return by_text if by_text.state is State.WEAKENED else None
 
     def _in_instructions(
         self, rule: Rule, text: str, kind: Kind, orders: list[Clause], by_text: Verdict | None
@@ -75,17 +78,15 @@ class SemanticJudge:
         if is_quoted or _is_request(rule) or (by_text and by_text.state not in (State.KEPT, State.UNSURE)):
             return by_text
         close = _sharing_terms(rule, orders)[:_MOST_IN_INSTRUCTIONS]
-        return self._by_models(rule, text, kind, close, by_text) if close else by_text
+        return self._by_models(rule, text, kind, close) if close else by_text
 
-    def _by_models(
-        self, rule: Rule, text: str, kind: Kind, found: list[Clause], by_text: Verdict | None
-    ) -> Verdict | None:
+    def _by_models(self, rule: Rule, text: str, kind: Kind, found: list[Clause]) -> Verdict | None:
         if not found:
             return None
         if cached := self._cache.get(rule, text, kind):
             return cached[0]
         if kind is Kind.SUMMARY:
-            verdict = self._combiner.verdict(self._retriever.candidates(rule.text, found), by_text)
+            verdict = self._combiner.verdict(self._retriever.candidates(rule.text, found))
         else:
             verdict = self._combiner.restatement(self._retriever.candidates(rule.text, found, _RESTATING))
         self._cache.put(rule, text, kind, verdict)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
+from msgspec import Struct
 from tokenizers import Tokenizer
 
 from lapse.errors import LapseError
@@ -13,6 +14,8 @@ from lapse.rules.judges.semantic.transformer import LONGEST, Array, Bert, Debert
 
 _BATCH = 16
 _LABELS = ("entailment", "neutral", "contradiction")
+_PROBED_LAYERS = 3
+"""Those just below the last, which has discarded whatever its three labels do not need."""
 _E = TypeVar("_E", bound=Encoder)
 
 
@@ -27,9 +30,10 @@ class _Model(Generic[_E]):
                 f"this model cannot be loaded ({error}); replace or delete its files", folder
             ) from error
 
-    def _encode(self, inputs: Sequence[tuple[str, ...]]) -> Iterator[Array]:
+    def _encode(self, inputs: Sequence[tuple[str, ...]], last: int = 1) -> Iterator[Array]:
         for start in range(0, len(inputs), _BATCH):
-            yield from self._encoder.encode([self._ids(texts) for texts in inputs[start : start + _BATCH]])
+            batch = [self._ids(texts) for texts in inputs[start : start + _BATCH]]
+            yield from self._encoder.encode(batch, last)
 
     def _ids(self, texts: tuple[str, ...]) -> list[int]:
         """[CLS] text [SEP] text [SEP], with an equal share of the room for each text."""
@@ -51,18 +55,31 @@ class Embedder(_Model[Bert]):
 
     def embed(self, sentences: Sequence[str]) -> Array:
         """Unit vectors, whose dot product is the similarity of their sentences."""
-        means = np.stack([tokens.mean(0) for tokens in self._encode([(s,) for s in sentences])])
+        means = np.stack([layers[-1].mean(0) for layers in self._encode([(s,) for s in sentences])])
         vectors: Array = means / np.linalg.norm(means, axis=1, keepdims=True)
         return vectors
+
+
+class Inference(Struct, frozen=True):
+    """What the entailment model makes of a hypothesis, given a premise."""
+
+    logits: Array
+    """Entailment, neutral, contradiction."""
+    state: Array
+    """The hypothesis's mean hidden state. Unlike the logits, it shows a hedge, a past tense or a scope."""
 
 
 class Entailer(_Model[Deberta]):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, Deberta)
 
-    def logits(self, pairs: Sequence[tuple[str, str]]) -> Array:
-        """For each premise and hypothesis: entailment, neutral, contradiction."""
-        first_tokens = np.stack([tokens[0] for tokens in self._encode(pairs)])
-        pooled = gelu(self._encoder.linear("pooler.dense", first_tokens))
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        """For each premise and hypothesis."""
         order = [self._encoder.config["label2id"][label] for label in _LABELS]
-        return self._encoder.linear("classifier", pooled)[:, order]
+        inferences = []
+        for (premise, _), layers in zip(pairs, self._encode(pairs, _PROBED_LAYERS + 1), strict=True):
+            pooled = gelu(self._encoder.linear("pooler.dense", layers[-1, 0]))
+            logits = self._encoder.linear("classifier", pooled)[order]
+            hypothesis = slice(len(self._ids((premise, ""))) - 1, -1)
+            inferences.append(Inference(logits, layers[:-1, hypothesis].mean((0, 1))))
+        return inferences

@@ -48,13 +48,13 @@ class Retriever:
         if not closest:
             return []
         pairs = [(as_statement(clause.in_full), as_statement(rule)) for _, clause in closest]
-        logits = self._entailer.logits(pairs + [(rule, clause) for clause, rule in pairs])
+        inferences = self._entailer.infer(pairs + [(rule, clause) for clause, rule in pairs])
         return [
             Candidate(
                 clause,
                 of_retrieval(similarity, best=closest[0][0])
-                | of_entailment(FORWARD, logits[n])
-                | of_entailment(BACKWARD, logits[len(pairs) + n])
+                | of_entailment(FORWARD, inferences[n])
+                | of_entailment(BACKWARD, inferences[len(pairs) + n])
                 | of_wording(rule, clause),
             )
             for n, (similarity, clause) in enumerate(closest)

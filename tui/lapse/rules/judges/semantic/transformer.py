@@ -5,6 +5,7 @@ that Lapse installs. Inference on single sentences needs no more than this.
 """
 
 import json
+from collections import deque
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -35,8 +36,9 @@ class Encoder:
             name: stored.pop(name).astype(np.float32, copy=False) for name in list(stored)
         }
 
-    def encode(self, sequences: Sequence[Sequence[int]]) -> list[Array]:
-        """For each sequence of token ids, one vector a token."""
+    def encode(self, sequences: Sequence[Sequence[int]], last: int) -> list[Array]:
+        """For each sequence of token ids, the outputs of the `last` layers, as (layer, token, width)."""
+        outputs = deque[Array](maxlen=last)
         spans = [slice(*ends) for ends in pairwise(accumulate(map(len, sequences), initial=0))]
         x = self._norm("embeddings.LayerNorm", np.concatenate([self._embed(ids) for ids in sequences]))
         for layer in range(self.config["num_hidden_layers"]):
@@ -44,11 +46,12 @@ class Encoder:
             query, key, value = (self._project(layer, name, x) for name in self._PROJECTIONS)
             mixed = [softmax(self._scores(layer, query[:, s], key[:, s])) @ value[:, s] for s in spans]
             attended = np.concatenate(mixed, axis=1).swapaxes(0, 1).reshape(x.shape)
-            x += self.linear(f"{at}.attention.output.dense", attended)
+            x = x + self.linear(f"{at}.attention.output.dense", attended)
             x = self._norm(f"{at}.attention.output.LayerNorm", x)
             x += self.linear(f"{at}.output.dense", gelu(self.linear(f"{at}.intermediate.dense", x)))
             x = self._norm(f"{at}.output.LayerNorm", x)
-        return [x[span] for span in spans]
+            outputs.append(x)
+        return [np.stack([output[span] for output in outputs]) for span in spans]
 
     def linear(self, name: str, x: Array) -> Array:
         return x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
