@@ -122,3 +122,14 @@ async def test_a_subagent_is_entered_from_its_call_and_has_its_own_lanes(tmp_pat
         assert "▲ 2" in user.sees
         await user.press("t", "down", "enter")
         assert "subagent Scout · 1 turn" in user.rows[0]
+
+
+async def test_the_window_pane_shows_what_filled_the_context_and_caps_draw_over_the_chart(tmp_path):
+    talk = Talk().user(NO_LOCK.text).call("Bash", "test PASSED\n" * 3000, command="pytest").reply("Green.")
+    async with investigating(talk.save(tmp_path), NO_LOCK) as user:
+        await user.press("right", "6")
+        assert "Bash, 1 call" in user.sees
+        assert "Capping test output" in user.sees
+        await user.press("c", "enter")
+        assert "•" in user.sees
+        assert any(row.startswith(" estimate ") for row in user.rows)

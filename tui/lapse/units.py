@@ -33,9 +33,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def sparkline(values: list[int], width: int) -> str:
+def sparkline(values: list[int], width: int, top: int = 0) -> str:
     """One bar for each value, or for the highest of each stretch when there are more than `width`."""
-    columns, top = min(width, len(values)), max(values, default=0) or 1
+    columns, top = min(width, len(values)), max([top, 1, *values])
     stretches = (
         values[n * len(values) // columns : (n + 1) * len(values) // columns] for n in range(columns)
     )

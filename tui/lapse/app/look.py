@@ -78,6 +78,7 @@ STATE_SIGNS = {
     State.CONTRADICTED: "≠",
 }
 """From best to worst. Where turns share a column, the worst shows."""
+ESTIMATE, FINDING, LOOP = "•", "!", "↻"
 VIOLATION, BLOCKED, COMPACTION, CURSOR = "✗", "⊘", "┊", "▲"
 
 

@@ -15,6 +15,7 @@ COMMANDS = (
     "demo",
     "report",
     "context",
+    "window",
     "rules",
     "check",
     "replay",

@@ -68,6 +68,17 @@ _JUDGING: list[Decorator] = [
 ]
 
 
+def caps_options(callback: Callback) -> Callback:
+    def cap(flag: str, meaning: str) -> Decorator:
+        return click.option(flag, type=click.IntRange(min=0), default=0, metavar="LINES", help=meaning)
+
+    caps = [
+        cap("--cap-tests", "Keep only the last lines of test output."),
+        cap("--cap-reads", "Keep only the first lines of a read."),
+    ]
+    return decorated(callback, caps)
+
+
 def reading_options(callback: Callback) -> Callback:
     """FILE and how to read it, passed on as `opening`."""
     return _as_opening(callback, _READING)

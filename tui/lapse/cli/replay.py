@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from lapse.cli.agent_options import AgentOptions, agent_options
-from lapse.cli.options import PATH, TOKENS, json_option, transcript_options
+from lapse.cli.options import PATH, TOKENS, caps_options, json_option, transcript_options
 from lapse.cli.output import finish, say, say_parts
 from lapse.cli.searching import agreed, print_searches, status_of
+from lapse.diagnosis.caps import Caps
 from lapse.diagnosis.opening import Opening
 from lapse.replay.compare import REPEATS, Arm, Compare, Comparison
 from lapse.replay.histories import Wanted
@@ -26,6 +27,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--last-tokens", type=TOKENS, multiple=True, help="Also try only the last so many tokens.")
 @click.option("--history", "files", type=PATH, multiple=True, metavar="FILE", help="A history of your own.")
 @click.option("--repeats", type=_COUNT, metavar="N", help=f"Runs of each history.  [default: {REPEATS}]")
+@caps_options
 @json_option
 def command(
     opening: Opening,
@@ -34,6 +36,8 @@ def command(
     last_tokens: tuple[int, ...],
     files: tuple[Path, ...],
     repeats: int | None,
+    cap_tests: int,
+    cap_reads: int,
     as_json: bool,
 ) -> None:
     """Run the task as recorded, with every compaction undone, and with the rule supplied again.
@@ -48,7 +52,7 @@ def command(
     Exit status: 0 not reproduced, 1 reproduced, 2 bad usage or input, 3 inconclusive or the agent failed.
     """
     runners = options.runners(opening.diagnose(), opening.thread)
-    compare = Compare(Wanted(last_turns, last_tokens, files), repeats)
+    compare = Compare(Wanted(last_turns, last_tokens, files, Caps(cap_tests, cap_reads)), repeats)
     with agreed(runners, compare.expected_runs, options.yes):
         results = [compare.run(runner) for runner in runners]
     if as_json:

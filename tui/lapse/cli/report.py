@@ -61,6 +61,9 @@ def _print(diagnosis: Diagnosis, thread: Thread) -> None:
     )
     for rule in diagnosis.rules:
         _print_rule(rule, thread, transcript)
+    _section("Loops", [sentences.loop_sentence(loop) for loop in diagnosis.loops])
+    caps = [advice.sentence for advice in diagnosis.caps.get(thread.id, ())]
+    _section("Caps that would help (`lapse window` shows what filled the context)", caps)
     unread = [f"{call.file}:{call.line}: {entry_gist(call, width=100)}" for call in diagnosis.unread]
     _section(sentences.unread_sentence(len(unread)), unread)
     _section("Findings", [f"{f.file}:{f.line}: {f.code}: {f.message}" for f in diagnosis.findings])

@@ -1,5 +1,8 @@
 """The diagnosis as the JSON object that scripts depend on. Keys may be added, and never changed."""
 
+from msgspec import to_builtins
+
+from lapse.diagnosis.caps import Advice
 from lapse.diagnosis.lifetime import Moment, lifetime
 from lapse.diagnosis.remedies import remedy
 from lapse.diagnosis.result import Diagnosis, Finding, RuleReport, Violation
@@ -32,6 +35,8 @@ def report_json(diagnosis: Diagnosis, thread: Thread) -> Json:
         ],
         "rules": [_rule(report, thread, transcript) for report in diagnosis.rules],
         "findings": [finding_json(finding) for finding in diagnosis.findings],
+        "loops": [to_builtins(loop) for loop in diagnosis.loops],
+        "caps": [advice_json(advice) for advice in diagnosis.caps.get(thread.id, ())],
         "unread_commands": [{"file": call.file, "line": call.line} for call in diagnosis.unread],
         "unknown_records": transcript.unknown_records,
     }
@@ -39,6 +44,10 @@ def report_json(diagnosis: Diagnosis, thread: Thread) -> Json:
 
 def finding_json(finding: Finding) -> Json:
     return {"code": finding.code, "file": finding.file, "line": finding.line, "message": finding.message}
+
+
+def advice_json(advice: Advice) -> Json:
+    return {**advice.caps._asdict(), "saved_tokens": advice.saved, "message": advice.sentence}
 
 
 def _thread(thread: Thread) -> Json:

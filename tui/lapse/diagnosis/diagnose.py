@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from lapse.diagnosis.caps import recommend
 from lapse.diagnosis.causes import BURIED_TOKENS, cause_of
+from lapse.diagnosis.loops import find_loops
 from lapse.diagnosis.result import Diagnosis, Finding, RuleReport, Violation
 from lapse.rules.conduct import Offence, conduct
 from lapse.rules.judges.base import Judge
@@ -42,7 +44,9 @@ def diagnose(
         for rule in rules
     )
     findings = tuple(Finding(d.code, d.file, d.line, d.message) for d in transcript.damage)
-    return Diagnosis(transcript, ledger, judge.name, reports, findings, tuple(unread))
+    loops = tuple(loop for thread in transcript.threads for loop in find_loops(thread, transcript.project))
+    caps = {thread.id: recommend(thread) for thread in transcript.threads}
+    return Diagnosis(transcript, ledger, judge.name, reports, findings, tuple(unread), loops, caps)
 
 
 def _suggested_rules(transcript: Transcript, ledger: Ledger) -> list[Rule]:

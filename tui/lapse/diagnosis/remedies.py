@@ -20,7 +20,7 @@ def remedy(violation: Violation, transcript: Transcript) -> str:
                 f"Check that {violation.rule.source} held the rule at the time, and that the agent loads it."
             )
         case Cause.BURIED:
-            return "Keep long output out of the context, or restate the rule just before it is needed."
+            return "Cap long output (`lapse window` shows which), or restate the rule when it is needed."
         case Cause.MALFORMED:
             return "Repair the history before you resume it."
         case Cause.IGNORED:

@@ -2,11 +2,13 @@
 
 from msgspec import Struct
 
+from lapse.diagnosis.caps import Advice
+from lapse.diagnosis.loops import Loop
 from lapse.rules.rule import Ledger, Rule
 from lapse.rules.states import LOST, Cause
 from lapse.rules.timeline import Standing, Timeline
 from lapse.transcript.entry import Entry
-from lapse.transcript.model import Thread, Transcript
+from lapse.transcript.model import MAIN, Thread, Transcript
 
 
 class Violation(Struct, frozen=True, eq=False):
@@ -47,6 +49,10 @@ class Finding(Struct, frozen=True):
     file: str
     line: int
     message: str
+    remedy: str = ""
+    thread: str = MAIN
+    turns: range = range(0)
+    """Those whose context it affects."""
 
 
 class Diagnosis(Struct, frozen=True, eq=False):
@@ -57,6 +63,9 @@ class Diagnosis(Struct, frozen=True, eq=False):
     findings: tuple[Finding, ...] = ()
     unread: tuple[Entry, ...] = ()
     """Calls whose commands may have changed files in ways that could not be read."""
+    loops: tuple[Loop, ...] = ()
+    caps: dict[str, list[Advice]] = {}
+    """The caps on output that would save most, by thread id."""
 
     @property
     def violations(self) -> list[Violation]:

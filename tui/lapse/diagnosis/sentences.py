@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from lapse.diagnosis.loops import Loop
 from lapse.diagnosis.result import Diagnosis, Violation
 from lapse.printable import one_line
 from lapse.rules.rule import Rule
@@ -122,6 +123,10 @@ def state_sentence(change: Standing) -> str:
 
 def unread_sentence(commands: int) -> str:
     return f"{counted(commands, 'command')} may have changed files in ways that could not be read, or checked"
+
+
+def loop_sentence(loop: Loop) -> str:
+    return f"{loop.code}{_in_thread(loop.thread)}: {loop.message}"
 
 
 def offence(violation: Violation) -> str:

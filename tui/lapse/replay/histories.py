@@ -1,5 +1,6 @@
 """The histories that a comparison runs the task under."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from itertools import accumulate
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lapse.diagnosis.caps import Caps, capped, recommended_caps
 from lapse.replay.incident import Incident
 from lapse.replay.slices import Slice, full_history, paired, recorded_history, slice_at, with_rule_again
+from lapse.rules.states import Cause
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.loading import load
 from lapse.transcript.model import Loss
@@ -23,6 +26,7 @@ class Sort(StrEnum):
     EARLY = "early"
     PINNED = "pinned"
     CUT = "cut"
+    CAPPED = "capped"
     FILE = "file"
 
 
@@ -32,6 +36,7 @@ class Wanted(Struct, frozen=True):
     last_turns: tuple[int, ...] = ()
     last_tokens: tuple[int, ...] = ()
     files: tuple[Path, ...] = ()
+    caps: Caps = Caps()
 
 
 def histories(incident: Incident, wanted: Wanted) -> list[tuple[Sort, Slice]]:
@@ -39,7 +44,14 @@ def histories(incident: Incident, wanted: Wanted) -> list[tuple[Sort, Slice]]:
     recorded = [(Sort.RECORDED, recorded_history(incident, "as recorded"))] if len(own) < 2 else []
     cuts = [_last_turns(incident, count) for count in wanted.last_turns]
     cuts += [_last_tokens(incident, count) for count in wanted.last_tokens]
-    return [*recorded, *(own or _usual(incident)), *((Sort.CUT, cut) for cut in cuts)]
+    chosen = [*recorded, *(own or _usual(incident)), *((Sort.CUT, cut) for cut in cuts)]
+    # A buried rule calls for caps, so those that would save most are tried unasked.
+    is_buried = incident.violation is not None and incident.violation.cause is Cause.BURIED and not own
+    caps = wanted.caps if any(wanted.caps) or not is_buried else recommended_caps(incident.thread)
+    if any(caps):
+        whole = recorded_history(incident, "with output capped")
+        chosen.append((Sort.CAPPED, _changed(whole, capped(whole.entries, caps))))
+    return chosen
 
 
 def history_in(path: Path, incident: Incident) -> Slice:
@@ -78,6 +90,10 @@ def _from(whole: Slice, start: int) -> Slice:
     opening = (
         [Entry(Kind.PROMPT, "(Earlier turns are left out.)")] if tail and tail[0].kind in FROM_MODEL else []
     )
-    entries = (*(entry for entry in whole.entries[:start] if entry.kind in _ALWAYS_SENT), *opening, *tail)
+    return _changed(whole, [*(e for e in whole.entries[:start] if e.kind in _ALWAYS_SENT), *opening, *tail])
+
+
+def _changed(whole: Slice, entries: Iterable[Entry]) -> Slice:
+    entries = tuple(entries)
     removed = sum(entry.tokens for entry in whole.entries) - sum(entry.tokens for entry in entries)
-    return replace(whole, entries=entries, tokens=whole.tokens - removed)
+    return replace(whole, entries=entries, tokens=max(0, whole.tokens - removed))

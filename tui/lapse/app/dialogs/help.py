@@ -70,5 +70,9 @@ class Help(Reading):
         yield line(
             (f" {look.COMPACTION}  {'compaction':<13}", colours.warning), "entries left the context", indent=1
         )
+        yield line((f" {look.FINDING}  {'finding':<13}", colours.warning), "the history is damaged", indent=1)
+        yield line(
+            (f" {look.LOOP}  {'loop':<13}", colours.special), "the agent repeats what failed", indent=1
+        )
         yield line(f" ?  {'suggested':<13}", "before a rule's name: it is not in the ledger yet", indent=1)
         yield line(f" ~  {'estimate':<13}", "before a number: the log does not record it", indent=1)

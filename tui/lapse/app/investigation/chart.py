@@ -16,11 +16,12 @@ from textual.widget import Widget
 
 from lapse.app import look
 from lapse.app.investigation import plot
-from lapse.app.investigation.lanes import Lane, rule_lanes
+from lapse.app.investigation.lanes import Lane, rule_lanes, what_if_lane
 from lapse.app.investigation.plot import Cell
 from lapse.app.investigation.scale import Scale
 from lapse.app.investigation.view import View
 from lapse.app.widgets.rows import strip_of
+from lapse.diagnosis.caps import WhatIf
 from lapse.transcript.captions import SOURCE_NAMES
 from lapse.units import short_count
 
@@ -40,6 +41,7 @@ class Chart(Widget):
         super().__init__()
         self._view: View | None = None
         self._cursor = 1
+        self.what_if: WhatIf | None = None
         self._extra_lanes: dict[str, Lane] = {}
         self._scale, self._margin = Scale(1, 0, 0), 0
         self._rows: list[list[Segment]] = []
@@ -47,10 +49,16 @@ class Chart(Widget):
         self._lanes: list[Lane] = []
 
     def show(self, view: View, cursor: int) -> None:
+        if self._view and view.thread is not self._view.thread:
+            self.what_if = None
         changed, self._view, self._cursor = view is not self._view, view, cursor
         if changed:
             self._arrange()
         self.refresh()
+
+    def overlay(self, what_if: WhatIf | None) -> None:
+        self.what_if = what_if
+        self._arrange()
 
     def set_lane(self, name: str, lane: Lane | None) -> None:
         self._extra_lanes.pop(name, None)
@@ -104,6 +112,7 @@ class Chart(Widget):
     def _arrange(self) -> None:
         rules = rule_lanes(self._view, max(2, self.app.size.height // 6)) if self._view else []
         before, self._lanes = len(self._lanes), [*rules, *self._extra_lanes.values()]
+        self._lanes += [what_if_lane(self.what_if)] if self.what_if else []
         self._drawn_for = None
         self.refresh(layout=len(self._lanes) != before)
 
@@ -118,6 +127,8 @@ class Chart(Widget):
         rows = plot.bars(view, scale, bar_rows, colours) + [
             lane.cells(scale, colours) for lane in self._lanes
         ]
+        if self.what_if:
+            plot.draw_curve(rows[:bar_rows], self.what_if.curve, plot.ceiling(view), scale, colours)
         gap = (" " * (scale.room - scale.width + 1), "")
         self._rows = [self._segments([label, *row, gap]) for label, row in zip(labels, rows, strict=True)]
         self._drawn_for = (self.size, colours)

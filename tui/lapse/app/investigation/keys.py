@@ -6,7 +6,12 @@ KEYS = {
     "Move": [
         key("left,h", "previous_turn", "Previous turn"),
         key("right,l", "next_turn", "Next turn"),
-        key("right_square_bracket", "next_flag", "Next flag", "A compaction, a lost rule or a violation"),
+        key(
+            "right_square_bracket",
+            "next_flag",
+            "Next flag",
+            "A compaction, lost rule, violation, finding or loop",
+        ),
         key("left_square_bracket", "previous_flag", "Previous flag"),
         key("i", "incident", "Go to the incident", "The turn that the answer line names"),
         key("w", "where_lost", "Go to where the rule went", "The turn at which the incident's rule changed"),
@@ -18,8 +23,10 @@ KEYS = {
         key("2", "show('context')", "Context pane", "Each entry that the model received"),
         key("3", "show('compaction')", "Compaction pane", "Each rule before and after"),
         key("4", "show('rules')", "Rules pane", "The story of each rule"),
-        key("5", "show('findings')", "Findings pane", "Damage in the file"),
-        key("6", "show('replay')", "Replay pane", "The runs of a search, and its result"),
+        key("5", "show('findings')", "Findings pane", "Damage and loops"),
+        key("6", "show('window')", "Window pane", "What filled the context; again, for the whole thread"),
+        key("7", "show('replay')", "Replay pane", "The runs of a search, and its result"),
+        key("c", "what_if", "What if output were capped", "Draw the curve that would have resulted"),
     ],
     "Rules": [
         key(
@@ -54,6 +61,6 @@ HINTS = [
     ("x", "mark incident", "keep('mark_incident')"),
     ("←→", "turn", "next_turn"),
     ("q", "quit", "leave"),
-    ("1-6", "pane", ""),
+    ("1-7", "pane", ""),
     ("?", "help", "help"),
 ]

@@ -9,9 +9,11 @@ from lapse.app.investigation import plot
 from lapse.app.investigation.plot import Cell
 from lapse.app.investigation.scale import Scale
 from lapse.app.investigation.view import View
+from lapse.diagnosis.caps import WhatIf
 from lapse.diagnosis.result import RuleReport
 from lapse.printable import one_line
 from lapse.rules.timeline import Timeline
+from lapse.units import short_count
 
 
 class Lane(NamedTuple):
@@ -39,6 +41,22 @@ def rule_lanes(view: View, most: int) -> list[Lane]:
 
         lanes.append(Lane(f"+{len(hidden)} rules", cells))
     return lanes
+
+
+def what_if_lane(what_if: WhatIf) -> Lane:
+    """Shows how far the compaction would have moved."""
+    end = what_if.moved_to or len(what_if.curve) + 1
+    delay = range(what_if.compaction or end, end)
+
+    def cells(scale: Scale, colours: look.Colours) -> list[Cell]:
+        in_delay = (any(turn in delay for turn in scale.turns_at(column)) for column in range(scale.width))
+        ground = [("→", colours.good) if delayed else plot.EMPTY for delayed in in_delay]
+        return plot.marked(scale, [(end, (look.COMPACTION, colours.good))], ground)
+
+    def caption(turn: int, colours: look.Colours) -> Cell:
+        return f"{look.ESTIMATE} ~{short_count(what_if.curve[turn - 1])} capped", colours.good
+
+    return Lane("estimate", cells, caption)
 
 
 def _rule_lane(view: View, report: RuleReport, timeline: Timeline) -> Lane:

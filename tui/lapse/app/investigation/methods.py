@@ -8,6 +8,7 @@ from lapse.app import look
 from lapse.app.dialogs.base import typed_path
 from lapse.app.entry_lines import diff_style
 from lapse.app.widgets.document import BLANK, Line, line
+from lapse.diagnosis.caps import Caps
 from lapse.errors import LapseError
 from lapse.export.repro import check_repro_destination, minimize_to
 from lapse.replay.bisect import bisect, expected_bisect_runs
@@ -82,16 +83,16 @@ def _minimize_plan(destination: str) -> Plan:
 
 
 def _wanted(text: str) -> Wanted:
-    turns: list[int] = []
-    tokens: list[int] = []
+    counts: dict[str, list[int]] = {unit: [] for unit in ("turns", "tokens", "test lines", "read lines")}
     files: list[Path] = []
     for item in filter(None, map(str.strip, text.split(","))):
-        count, _, unit = item.rpartition(" ")
-        if unit in ("turn", "turns", "tokens") and parse_count(count):
-            (tokens if unit == "tokens" else turns).append(parse_count(count))
+        count, _, unit = item.partition(" ")
+        if unit in counts and parse_count(count):
+            counts[unit].append(parse_count(count))
         else:
             files.append(typed_path(item))
-    return Wanted(tuple(turns), tuple(tokens), tuple(files))
+    caps = Caps(min(counts["test lines"], default=0), min(counts["read lines"], default=0))
+    return Wanted(tuple(counts["turns"]), tuple(counts["tokens"]), tuple(files), caps)
 
 
 def _comparison_lines(comparison: Comparison, colours: look.Colours, width: int) -> Iterator[Line]:
@@ -105,7 +106,11 @@ def _comparison_lines(comparison: Comparison, colours: look.Colours, width: int)
 
 
 METHODS = {
-    "replay": Method("Replay", _replay_plan, Question("Also try", "10 turns, 20k tokens, or a history file")),
+    "replay": Method(
+        "Replay",
+        _replay_plan,
+        Question("Also try", "10 turns, 20k tokens, 40 test lines, 99 read lines, FILE"),
+    ),
     "bisect": Method("Bisect", _bisect_plan),
     "minimize": Method(
         "Minimize", _minimize_plan, Question("Repro", "a folder; or FOLDER as claude-code", "repro")

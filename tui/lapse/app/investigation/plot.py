@@ -43,6 +43,16 @@ def bars(view: View, scale: Scale, height: int, colours: Colours) -> list[list[C
     return [[cells[row] for cells in columns] for row in reversed(range(height))]
 
 
+def draw_curve(rows: list[list[Cell]], curve: list[int], top: int, scale: Scale, colours: Colours) -> None:
+    """Draws over the bars."""
+    for column in range(scale.width):
+        tokens = max(curve[turn - 1] for turn in scale.turns_at(column))
+        rows[-1 - min(len(rows) - 1, tokens * len(rows) // top)][column] = (
+            look.ESTIMATE,
+            f"bold {colours.good}",
+        )
+
+
 def lane(view: View, report: RuleReport, timeline: Timeline, scale: Scale, colours: Colours) -> list[Cell]:
     states = [timeline.at(scale.turns_at(column)[0]).state for column in range(scale.width)]
     for change in timeline.standings:

@@ -175,10 +175,20 @@ class Investigation(MainScreen):
 
     def action_show(self, name: str) -> None:
         self._pane_follows_cursor = False
+        if self._panes.by_name[name] is self._panes.current is self._panes.window:
+            self._panes.window.whole_thread ^= True
         self._panes.switch_to(name)
         self._show_cursor()
         if name in _PANES_TO_ACT_IN:
             self.focus_pane()
+
+    def action_what_if(self) -> None:
+        from lapse.app.dialogs.caps import CapsForm
+
+        if self._chart.what_if:
+            self._chart.overlay(None)
+        elif self._is_ready():
+            self.app.push_screen(CapsForm(self.view.thread), self._chart.overlay)
 
     def action_keep(self, job: str) -> None:
         from lapse.app.investigation.keeping import Keeping

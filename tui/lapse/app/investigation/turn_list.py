@@ -66,6 +66,8 @@ class TurnList(RowList):
         if violations := view.violations.get(number):
             sign = look.BLOCKED if all(violation.blocked for violation in violations) else look.VIOLATION
             left.append(f"{sign} ", f"bold {colours.bad}")
+        left.append(f"{look.FINDING} " * (number in view.findings), f"bold {colours.warning}")
+        left.append(f"{look.LOOP} " * (number in view.loops), colours.special)
         left.append(f"{tool} " if tool else "", colours.accent)
         left.append(gist)
         return spread(left, Text(_added(view, number), colours.muted), self.row_width)

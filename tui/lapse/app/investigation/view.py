@@ -1,8 +1,10 @@
 """What the screen shows: one thread of a diagnosis, indexed by turn."""
 
 from collections import defaultdict
+from functools import cached_property
 
-from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
+from lapse.diagnosis.growth import Filling, filling_of
+from lapse.diagnosis.result import Diagnosis, Finding, RuleReport, Violation
 from lapse.rules.states import State
 from lapse.rules.timeline import Timeline
 from lapse.transcript.entry import Entry
@@ -37,14 +39,24 @@ class View:
             for change in timeline.changes
             if change.state not in (State.KEPT, State.UNSTATED)
         }
-        self.flags = sorted(
-            {self.clamp(turn) for turn in (*self.violations, *self.compactions, *self.losses)}
-        )
+        self.loops = {
+            turn: loop for loop in diagnosis.loops if loop.thread == self.thread.id for turn in loop.turns
+        }
+        self.findings: dict[int, list[Finding]] = defaultdict(list)
+        for finding in diagnosis.findings:
+            if finding.thread == self.thread.id and finding.turns:
+                self.findings[self.clamp(finding.turns[0])].append(finding)
+        flagged = (*self.violations, *self.compactions, *self.losses, *self.findings, *self.loops)
+        self.flags = sorted({self.clamp(turn) for turn in flagged})
         self.outline = self._outline()
 
     @property
     def judged(self) -> bool:
         return bool(self.diagnosis.judge)
+
+    @cached_property
+    def filling(self) -> Filling:
+        return filling_of(self.thread, self.transcript.project)
 
     def spawned_at(self, turn: int) -> list[Thread]:
         calls = self.thread.turns[turn - 1].entries if self.subagents and 1 <= turn <= self.last_turn else []

@@ -66,6 +66,12 @@ def reads_as_failure(output: str) -> bool:
     return first_line.startswith(("Error", "Script failed")) or bool(_REFUSAL.search(first_line[:60]))
 
 
+def bare_output(output: str) -> str:
+    """A result without the heading of ids and timings that some agents put above it."""
+    heading, mark, _ = output[:_RESULT_HEAD].partition("\nOutput:\n")
+    return output[len(heading) + len(mark) :] if mark else output
+
+
 def actions_of(name: str, arguments: object) -> Actions:
     read = _TOOLS.get(_bare(name))
     return read(arguments_of(arguments)) if read else ()

@@ -12,18 +12,20 @@ from lapse.app.investigation.panes.findings import FindingsPane
 from lapse.app.investigation.panes.replay import ReplayPane
 from lapse.app.investigation.panes.rules import RulesPane
 from lapse.app.investigation.panes.turn import TurnPane
+from lapse.app.investigation.panes.window import WindowPane
 
 
 class Panes(Container):
     def __init__(self) -> None:
         super().__init__(id="panes")
-        self.replay = ReplayPane()
+        self.replay, self.window = ReplayPane(), WindowPane()
         self.by_name: dict[str, Pane] = {
             "turn": TurnPane(),
             "context": ContextPane(),
             "compaction": CompactionPane(),
             "rules": RulesPane(),
             "findings": FindingsPane(),
+            "window": self.window,
             "replay": self.replay,
         }
         self.current = self.by_name["turn"]
@@ -48,8 +50,8 @@ class Panes(Container):
         self._draw_tabs()
 
     def _draw_tabs(self) -> None:
-        """As the room shrinks, the tabs lose their keys, and then their names."""
-        for form in ("{key} {name}", "{name}", "{key}"):
+        """As the room shrinks, the tabs lose their keys and then their names."""
+        for form in ("{key} {name}", "{name}", "{key}{name:.4}", "{name:.4}", "{key}"):
             gap = Content("  " if " " in form else " ")
             tabs = gap.join(self._tab(key, name, form) for key, name in enumerate(self.by_name, 1))
             if tabs.cell_length <= self.size.width - 4:
@@ -58,7 +60,7 @@ class Panes(Container):
 
     def _tab(self, key: int, name: str, form: str) -> Content:
         if self.by_name[name] is self.current:
-            form = "{name}" if form == "{key}" else form
+            form = form if form.endswith("{name}") else "{name}"
             return Content.styled(form.format(key=key, name=name.capitalize()), "bold reverse")
         label = Content(form.format(key=key, name=name.capitalize()))
         return label.stylize(Style.from_meta({"@click": f"screen.show('{name}')"}))

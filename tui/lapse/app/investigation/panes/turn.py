@@ -30,6 +30,15 @@ class TurnPane(DocumentPane):
             yield from (
                 each._replace(rule=violation.rule) for each in _violation_lines(view, violation, colours)
             )
+        for finding in view.findings.get(cursor, [])[:_MOST_ENTRIES]:
+            yield line(
+                (f"{look.FINDING} {finding.code}, line {finding.line}: ", colours.warning), finding.message
+            )
+        if loop := view.loops.get(cursor):
+            other = loop.turns[0] if cursor != loop.turns[0] else loop.turns[-1]
+            yield line(
+                (f"{look.LOOP} ", colours.special), loop.message, target=view.thread.turn(view.clamp(other))
+            )
         for thread in view.spawned_at(cursor):
             yield line(
                 (f"↳ {thread_caption(thread)}", colours.special),

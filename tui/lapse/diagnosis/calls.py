@@ -1,0 +1,46 @@
+"""Tells what a call was for: running tests, reading a file, or neither; and whether it went wrong."""
+
+import re
+
+from lapse.transcript.actions import Command, Read
+from lapse.transcript.entry import Entry
+from lapse.transcript.shell import effects_of
+
+_TEST = re.compile(
+    r"(?:^|[\s;&|(/])(?:pytest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|unittest|nextest|bats"
+    r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|mix|make|just|mvn|gradlew?|dotnet|swift|rake|bazel)"
+    r"(?: run)? (?:test|check)"
+    r"|[\w-]{0,20}tests?\.(?:sh|py))\b(?![./-])"
+)
+_READER = re.compile(r"\b(?:cat|nl|bat|sed)\s")
+# A pipe such as `| tail` hides the exit status, so the runner's own last words are read too.
+_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failures?|failing|errors?)\b|^(?:FAILED|FAIL)\b", re.MULTILINE)
+_LAST_WORDS = 600
+
+
+def command_of(call: Entry) -> str:
+    return "\n".join(action.text for action in call.actions if isinstance(action, Command))
+
+
+def runs_tests(call: Entry) -> bool:
+    command = command_of(call)[:2000]
+    return bool(command) and bool(_TEST.search(command))
+
+
+def reads_of(call: Entry) -> list[Read]:
+    """Through a tool or through the shell."""
+    reads = []
+    for action in call.actions:
+        if isinstance(action, Read):
+            reads.append(action)
+        elif isinstance(action, Command) and _READER.search(action.text):
+            reads += [effect for effect in effects_of(action).actions if isinstance(effect, Read)]
+    return reads
+
+
+def has_failed(call: Entry) -> bool:
+    """Whether a command ran, and failed."""
+    result = call.result
+    if result is None or result.refused:
+        return False
+    return result.failed or (runs_tests(call) and bool(_FAILURES.search(result.text[-_LAST_WORDS:])))

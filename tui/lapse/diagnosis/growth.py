@@ -1,0 +1,125 @@
+"""What filled the window: at one turn, or over a whole thread."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from lapse.diagnosis.calls import reads_of
+from lapse.transcript.actions import Edit, Read
+from lapse.transcript.captions import short_path
+from lapse.transcript.context import Split, tally
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats.tools import bare_output
+from lapse.transcript.model import Loss, Thread
+
+_LARGEST = 10
+_SMALLEST_REREAD = 100
+_RECENT_TURNS = 20
+
+
+class Share(NamedTuple):
+    name: str
+    tokens: int
+    times: int
+
+
+class Outlook(NamedTuple):
+    """How fast the context grows at a turn, and when it would be compacted at that rate."""
+
+    growth: int
+    limit: int = 0
+    """Where the agent last compacted by itself, or else the window, or else 0."""
+    turns_left: int | None = None
+
+
+class Filling(Struct, frozen=True):
+    """All but the recorded total are estimates."""
+
+    sources: Split
+    tools: list[Share]
+    files: list[Share]
+    largest: list[Entry]
+    rereads: list[Share]
+    """Files read again unchanged: the tokens and the times beyond the first."""
+    outlook: Outlook
+
+
+def filling_at(thread: Thread, number: int, project: str) -> Filling:
+    turn = thread.turn(number)
+    return _filling(list(turn.context), turn.split, turn.scale, outlook_at(thread, number), project)
+
+
+def filling_of(thread: Thread, project: str) -> Filling:
+    """Counts each entry once, however many turns received it."""
+    entries = [entry for _, entry in thread.entries() if not entry.cleared]
+    steps = [
+        growth for number in range(2, len(thread.turns) + 1) if (growth := _step(thread, number)) is not None
+    ]
+    outlook = Outlook(sum(steps) // len(steps) if steps else 0)
+    return _filling(entries, Split(*tally(list(Split()), entries)), 1.0, outlook, project)
+
+
+def outlook_at(thread: Thread, number: int) -> Outlook:
+    recent = (_step(thread, n) for n in range(max(2, number - _RECENT_TURNS + 1), number + 1))
+    steps = [growth for growth in recent if growth is not None]
+    growth, limit = sum(steps) // len(steps) if steps else 0, compaction_limit(thread)
+    room = max(0, limit - thread.turn(number).input_tokens)
+    return Outlook(growth, limit, room // growth if limit and growth > 0 else None)
+
+
+def compaction_limit(thread: Thread) -> int:
+    automatic = (c for c in thread.compactions if c.kind is Loss.SUMMARY and c.trigger == "automatic")
+    sizes = [thread.turn(c.turn - 1).input_tokens for c in automatic if c.turn > 1]
+    return min(max(sizes), thread.window or max(sizes)) if sizes else thread.window
+
+
+def _step(thread: Thread, number: int) -> int | None:
+    """The growth into this turn, unless a compaction lies between."""
+    before, turn = thread.turns[number - 2 : number]
+    return turn.input_tokens - before.input_tokens if turn.context.history is before.context.history else None
+
+
+def _filling(entries: list[Entry], sources: Split, scale: float, outlook: Outlook, project: str) -> Filling:
+    results = {entry.call_id: entry for entry in entries if entry.kind is Kind.RESULT}
+    pairs = [(call, results.get(call.call_id)) for call in entries if call.kind is Kind.CALL]
+    costs = [(call, call.tokens + (result.tokens if result else 0)) for call, result in pairs]
+    return Filling(
+        sources,
+        _ranked(((call.name, cost) for call, cost in costs), scale),
+        _ranked((share for call, cost in costs for share in _by_file(call, cost, project)), scale),
+        sorted(entries, key=lambda entry: -entry.tokens)[:_LARGEST],
+        _ranked(_rereads(pairs, project), scale),
+        outlook,
+    )
+
+
+def _by_file(call: Entry, cost: int, project: str) -> Iterator[tuple[str, int]]:
+    actions: list[Read | Edit] = [
+        *reads_of(call),
+        *(action for action in call.actions if isinstance(action, Edit)),
+    ]
+    paths = dict.fromkeys(short_path(action.path, project) for action in actions)
+    return ((path, cost // len(paths)) for path in paths)
+
+
+def _rereads(pairs: list[tuple[Entry, Entry | None]], project: str) -> Iterator[tuple[str, int]]:
+    seen: set[tuple[str, int]] = set()
+    for call, result in pairs:
+        if result and result.tokens >= _SMALLEST_REREAD and not result.failed and (reads := reads_of(call)):
+            key = (
+                ", ".join(short_path(read.path, project) for read in reads),
+                hash(bare_output(result.text)),
+            )
+            if key in seen:
+                yield key[0], result.tokens
+            seen.add(key)
+
+
+def _ranked(costs: Iterable[tuple[str, int]], scale: float) -> list[Share]:
+    by_name: dict[str, list[int]] = defaultdict(list)
+    for name, cost in costs:
+        by_name[name].append(cost)
+    shares = (Share(name, round(sum(each) * scale), len(each)) for name, each in by_name.items())
+    return sorted(shares, key=lambda share: -share.tokens)
