@@ -18,6 +18,7 @@ COMMANDS = (
     "window",
     "rules",
     "check",
+    "audit",
     "replay",
     "bisect",
     "minimize",

@@ -43,7 +43,16 @@ def report_json(diagnosis: Diagnosis, thread: Thread) -> Json:
 
 
 def finding_json(finding: Finding) -> Json:
-    return {"code": finding.code, "file": finding.file, "line": finding.line, "message": finding.message}
+    turns = finding.turns
+    return {
+        "code": finding.code,
+        "file": finding.file,
+        "line": finding.line,
+        "message": finding.message,
+        "remedy": finding.remedy,
+        "thread": finding.thread,
+        "turns": {"first": turns[0], "last": turns[-1]} if turns else None,
+    }
 
 
 def advice_json(advice: Advice) -> Json:

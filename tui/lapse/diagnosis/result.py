@@ -52,7 +52,9 @@ class Finding(Struct, frozen=True):
     remedy: str = ""
     thread: str = MAIN
     turns: range = range(0)
-    """Those whose context it affects."""
+    """Those whose context it affects. Empty if only a resume would meet it."""
+    entry: Entry | None = None
+    """None for a fault in the file itself."""
 
 
 class Diagnosis(Struct, frozen=True, eq=False):

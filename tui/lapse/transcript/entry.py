@@ -29,6 +29,16 @@ _USUAL_ROLE = dict.fromkeys(FROM_MODEL, "assistant") | {Kind.SYSTEM: "system", K
 _GONE = "(This text cannot be shown: the file changed after it was read.)"
 
 
+def has_lone_surrogate(text: str) -> bool:
+    if text.isascii():
+        return False
+    try:
+        text.encode("utf-16-le")  # Many times faster than a search, or than UTF-8.
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
 class Source(Protocol):
     """A file or database that can produce a record again."""
 
@@ -84,11 +94,15 @@ class Entry(Struct, eq=False, gc=False):
     """An estimate."""
     digest: int = 0
     """Equal for equal texts, within one process."""
+    unsigned: bool = False
+    """Reasoning without the signature that its provider asks for when it is sent back."""
+    lone_surrogate: bool = False
 
     def __post_init__(self) -> None:
         if self._text is not None:
             self.size, self.digest = len(self._text), hash(self._text)
             self.tokens = estimate_tokens(self._text) + (TOOL_FRAMING_TOKENS if self.call_id else 0)
+            self.lone_surrogate = has_lone_surrogate(self._text)
         if not self.role:
             self.role = _USUAL_ROLE.get(self.kind, "user")
 
@@ -127,6 +141,11 @@ class Entry(Struct, eq=False, gc=False):
     @property
     def opens_exchange(self) -> bool:
         return self.kind is Kind.PROMPT and not self.mid_turn
+
+    @property
+    def is_interrupt(self) -> bool:
+        """The agent's note to the model that the user stopped it."""
+        return self.name == "interrupt" and self.kind is Kind.INJECTED
 
     def record(self) -> Any:
         """The native record that holds this entry, or None."""

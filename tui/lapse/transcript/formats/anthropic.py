@@ -29,7 +29,8 @@ def entries_in_content(content: object, text_entry: Callable[[str], Entry]) -> l
             call_id, output = fields.text(block.get("tool_use_id")), fields.content_text(block.get("content"))
             entries.append(result_entry(call_id, output, failed=block.get("is_error") is True))
         elif sort in ("thinking", "redacted_thinking"):
-            entries.append(Entry(Kind.REASONING, fields.text(block.get("thinking")), (), "assistant"))
+            unsigned = sort == "thinking" and not block.get("signature")
+            entries.append(Entry(Kind.REASONING, fields.text(block.get("thinking")), unsigned=unsigned))
         else:
             entries.append(text_entry(fields.part_text(block)))
     return entries or [text_entry("")]

@@ -1,0 +1,82 @@
+"""Turns the faults of each context, and the damage that the reader met, into findings with their turns."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from lapse.diagnosis.audit.checks import faults_in
+from lapse.diagnosis.audit.codes import REMEDIES, Code
+from lapse.diagnosis.audit.fragments import cut_off_entries
+from lapse.diagnosis.result import Finding
+from lapse.transcript.context import Context
+from lapse.transcript.entry import Entry
+from lapse.transcript.model import Damage, Thread, Transcript
+from lapse.units import counted, short_count
+
+
+def audit(transcript: Transcript) -> list[Finding]:
+    """Every thread's findings, in order of file and line."""
+    findings = [_of_damage(damage, transcript) for damage in transcript.damage]
+    for thread in transcript.threads:
+        findings += _of_contexts(thread)
+    main = transcript.main.file
+    return sorted(findings, key=lambda finding: (finding.file != main, finding.file, finding.line))
+
+
+def _of_contexts(thread: Thread) -> list[Finding]:
+    cut_off = cut_off_entries(thread)
+    found: dict[object, Finding] = {}
+    for first_turn, contexts in _stretches(thread):
+        stop = min(first_turn + len(contexts), len(thread.turns) + 1)
+        for code, entry, position, message in faults_in(_history(contexts[-1]), cut_off):
+            # A result that was cleared is another entry in the same place, and no new finding.
+            key = (code, entry.place, entry.part)
+            if known := found.get(key):
+                found[key] = replace(known, turns=range(known.turns.start, stop))
+            else:
+                start = first_turn + bisect_right(contexts, position, key=lambda context: context.length)
+                file, turns = entry.file or thread.file, range(start, stop)
+                found[key] = Finding(code, file, entry.line, message, REMEDIES[code], thread.id, turns, entry)
+    return list(found.values())
+
+
+def _stretches(thread: Thread) -> Iterator[tuple[int, list[Context]]]:
+    """Runs of contexts that only grow, each with its first turn. The last of a run has all its faults."""
+    contexts = [*(turn.context for turn in thread.turns), thread.final_context]
+    start = 0
+    for end in range(1, len(contexts)):
+        earlier, later = contexts[end - 1], contexts[end]
+        shared = earlier.history is later.history or _history(earlier) == later.history[: earlier.length]
+        if not shared or later.length < earlier.length:
+            yield start + 1, contexts[start:end]
+            start = end
+    yield start + 1, contexts[start:]
+
+
+def _history(context: Context) -> list[Entry]:
+    return context.history[: context.length]
+
+
+def _of_damage(damage: Damage, transcript: Transcript) -> Finding:
+    thread = next((thread for thread in transcript.threads if thread.file == damage.file), transcript.main)
+    after = bisect_right(thread.turns, damage.line, key=lambda turn: turn.line) + 1
+    message, turns = damage.message, range(after, after)
+    if damage.code == Code.BROKEN_CHAIN:
+        message += f"; {_lost_on_resume(thread, damage.line)}"
+    if damage.code in (Code.BROKEN_CHAIN, Code.MISSING_HISTORY) or damage.hides_record:
+        ends = (compaction.turn for compaction in thread.compactions if compaction.turn > after)
+        turns = range(after, next(ends, len(thread.turns) + 1))
+    return Finding(damage.code, damage.file, damage.line, message, REMEDIES[damage.code], thread.id, turns)
+
+
+def _lost_on_resume(thread: Thread, line: int) -> str:
+    """A resume follows the links back from the end of the file, and stops where one is missing."""
+    lost = [entry for entry in _history(thread.final_context) if entry.line < line]
+    if not lost:
+        return "what came before it has left the context, so a resume would lose nothing more"
+    prompts, tokens = sum(entry.is_human for entry in lost), sum(entry.tokens for entry in lost)
+    return (
+        f"a resume would lose {counted(len(lost), 'entry', 'entries')} (about {short_count(tokens)} tokens), "
+        f"with {prompts:,} of the user's messages"
+    )

@@ -1,0 +1,64 @@
+"""How each provider's API groups entries into messages, and how its errors name one."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from lapse.transcript.context import Context
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind
+
+Messages = list[list[Entry]]
+
+
+class Address(NamedTuple):
+    """A place in a request, as an error names it. Indices count from 0."""
+
+    text: str
+    message: int
+    part: int | None
+    grouped: Callable[[Context], Messages]
+
+
+def address_in(error: str) -> Address | None:
+    for pattern, grouped in _NOTATIONS:
+        if found := re.search(pattern, error):
+            part = found.groupdict().get("part")
+            return Address(found[0], int(found["message"]), int(part) if part else None, grouped)
+    return None
+
+
+def _history(context: Context) -> Iterable[Entry]:
+    return (entry for entry in context if entry.kind is not Kind.SYSTEM and entry.role != "system")
+
+
+def _by_side(context: Context) -> Messages:
+    """Anthropic and Gemini have two roles, and take the system prompt apart. Results open their message."""
+    sides = groupby(_history(context), key=lambda entry: entry.kind in FROM_MODEL)
+    return [
+        list(entries) if from_model else sorted(entries, key=lambda entry: entry.kind is not Kind.RESULT)
+        for from_model, entries in sides
+    ]
+
+
+def _chat_messages(context: Context) -> Messages:
+    """In Chat Completions an answer is one message, and so is the system prompt, and each result."""
+    system = [entry for entry in context.preamble if entry.name != "tools"]
+    groups = groupby(
+        context.history[: context.length],
+        key=lambda entry: entry.kind in FROM_MODEL or (entry if entry.kind is Kind.RESULT else entry.place),
+    )
+    return ([system] if system else []) + [list(entries) for _, entries in groups]
+
+
+def _response_items(context: Context) -> Messages:
+    """In the Responses API each entry is an item of its own."""
+    return [[entry] for entry in context.history[: context.length]]
+
+
+_NOTATIONS = (
+    (r"\bmessages\.(?P<message>\d{1,9})(?:\.content\.(?P<part>\d{1,9}))?", _by_side),
+    (r"\bcontents\[(?P<message>\d{1,9})\](?:\.parts\[(?P<part>\d{1,9})\])?", _by_side),
+    (r"\bmessages\.?\[(?P<message>\d{1,9})\]", _chat_messages),
+    (r"\binput\[(?P<message>\d{1,9})\]", _response_items),
+)
