@@ -138,3 +138,15 @@ def test_a_project_that_is_not_here_has_no_ledger(tmp_path, monkeypatch, project
     (tmp_path / "lapse.yaml").write_text(RULE)
     monkeypatch.chdir(tmp_path)
     assert find_ledger(tmp_path / "logs/run.jsonl", project) == Ledger()
+
+
+def test_commas_separate_names_but_not_patterns(load):
+    (rule,) = load(RULE + "    forbid:\n      paths: a/**, b/**\n      reads: ['c,d']\n      code: a, b")
+    assert rule.forbid == Forbid(code=("a, b",), paths=("a/**", "b/**"), reads=("c,d",))
+
+
+@pytest.mark.parametrize("text", ["Never close #12 yourself", "Never post to #general"])
+def test_text_that_a_comment_would_cut_short_is_refused(load, text):
+    with pytest.raises(LapseError, match="put the value in quotes"):
+        load(f"- text: {text}")
+    assert load(f"- text: '{text}' #note\n  reason: It is rude # note")[0].text == text

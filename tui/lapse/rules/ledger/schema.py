@@ -14,6 +14,8 @@ RULE_KEYS = Rule.__struct_fields__
 FORBID_KEYS = Forbid.__struct_fields__
 REQUIRE_KEYS = Require.__struct_fields__
 _SMART_QUOTES = "“”‘’"
+_LISTS_OF_NAMES = ("scope", "topics", "paths", "reads", "tools")
+_BETWEEN_COMMAS = re.compile(r"(?:\{[^{}]*+\}|[^,])++")
 _WORDS_IN_AN_ID = 6
 
 
@@ -113,7 +115,7 @@ def _time(fields: dict[str, Node], key: str) -> datetime | None:
 
 def _texts(fields: dict[str, Node], key: str, check: Callable[[str], object] = str) -> tuple[str, ...]:
     texts = []
-    for item in fields[key].items() if key in fields else ():
+    for item in _items(fields[key], key) if key in fields else ():
         text = item.text(f"each item of {key}")
         if not text.strip():
             raise item.error(f"{key} has an empty item; remove it, or quote it if it starts with #")
@@ -125,6 +127,13 @@ def _texts(fields: dict[str, Node], key: str, check: Callable[[str], object] = s
             raise item.error(error.cause) from None
         texts.append(text)
     return tuple(texts)
+
+
+def _items(node: Node, key: str) -> list[Node]:
+    """`paths: a, b` is a list without its brackets. In a pattern, a comma is part of the pattern."""
+    if key in _LISTS_OF_NAMES and isinstance(node.value, str) and "," in node.value:
+        return [Node(name.strip(), node.line) for name in _BETWEEN_COMMAS.findall(node.value)]
+    return node.items()
 
 
 def _unquoted(text: str) -> str:

@@ -11,6 +11,7 @@ from lapse.rules.ledger.nodes import Node, add_field
 _DEEPEST = 20
 _MOST_VALUES = 50_000
 _MERGE_KEY = "<<"
+_TIGHT_COMMENT = re.compile(r"[ \t]+(#[^\s#]+)")
 _STAR_HINT = "a value that starts with * needs quotes, as in '*.py'"
 _HINTS = {
     "alias": _STAR_HINT,
@@ -26,7 +27,7 @@ def parse_yaml(text: str, first_line: int = 1) -> Node:
     # JSON is often indented with tabs, which YAML forbids; no JSON string can hold one.
     source = text.replace("\t", " ") if text.lstrip().startswith("{") else text
     try:
-        return _Composer(yaml.parse(source, yaml.BaseLoader), first_line).document()
+        return _Composer(source, first_line).document()
     except yaml.MarkedYAMLError as error:
         said = f"{error.context or ''} {error.problem}"
         mark = error.context_mark if "end of stream" in said else error.problem_mark
@@ -43,8 +44,9 @@ def parse_yaml(text: str, first_line: int = 1) -> Node:
 
 
 class _Composer:
-    def __init__(self, events: Iterator[yaml.Event], first_line: int) -> None:
-        self._events, self._first_line = events, first_line
+    def __init__(self, source: str, first_line: int) -> None:
+        self._source, self._first_line = source, first_line
+        self._events: Iterator[yaml.Event] = yaml.parse(source, yaml.BaseLoader)
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._values = 0
         """How many there would be with every alias expanded."""
@@ -72,6 +74,7 @@ class _Composer:
         before = self._values
         self._values += 1
         if isinstance(event, yaml.ScalarEvent):
+            self._refuse_if_cut_short(event, line)
             node = Node(_scalar(event, line), line)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node(list(self._children(depth)), line)
@@ -80,6 +83,15 @@ class _Composer:
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - before
         return node
+
+    def _refuse_if_cut_short(self, event: yaml.ScalarEvent, line: int) -> None:
+        """In `close issue #12` and `post to #general`, YAML sees a comment where none was meant."""
+        if event.style or not event.end_mark:
+            return
+        lost = _TIGHT_COMMENT.match(self._source, event.end_mark.index)
+        if lost and (" " in event.value or lost[1][1].isdigit()):
+            hint = "put the value in quotes, or a space after the # of a real comment"
+            raise LapseError(f"'{lost[1]}' starts a comment, which cuts the value short; {hint}", line=line)
 
     def _alias(self, anchor: str, line: int) -> Node:
         if anchor not in self._anchors:
