@@ -52,3 +52,17 @@ def test_without_a_ledger_it_says_how_to_name_one(lapse, ledger):
     result = lapse("check", stdin=PATCH)
     assert result.exit_code == 2
     assert "--ledger" in result.stderr
+
+
+@pytest.mark.parametrize("text", ["@@ -1 +1 @@\n+eval(x)\n", "```diff\n+eval(x)\n```", "1a2\n> eval(x)\n"])
+def test_a_patch_that_cannot_be_read_is_not_called_clean(lapse, text):
+    result = lapse("check", stdin=text)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "not judged" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "change", ["old mode 100644\nnew mode 100755", "index 1..2\nBinary files a/a and b/a differ"]
+)
+def test_a_change_without_lines_is_still_read(lapse, change):
+    assert lapse("check", stdin=f"diff --git a/a b/a\n{change}\n").exit_code == 0

@@ -1,5 +1,6 @@
 """`lapse check`: the violations in a patch."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,13 @@ from lapse.rules.ledger import ledger_in, load_ledger
 from lapse.rules.matching import Breach, Matcher
 from lapse.transcript.patches import edits_in_patch
 from lapse.units import counted
+
+_SIGN_OF_A_PATCH = re.compile(
+    r"""^[ \t]*+(?: @@(?:[ ]-?\d|[ \r]*$) | diff[ ]--git[ ] | (?:```|~~~)(?:diff|patch)\b | <{7}[ ]SEARCH
+      | \*{3}[ ](?:Begin[ ]Patch|\w+[ ]File:) | (?:\+{3}|-{3})[ ][ab]/ | \*{15}\r?\n\*{3}[ ]\d
+      | [\d,]++[acd][\d,]++\r?\n[<>] )""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 @click.command("check")
@@ -39,6 +47,11 @@ def command(patch: Path | None, named: Path | None, as_json: bool) -> None:
         raise LapseError("there is no ledger in this folder; write lapse.yaml, or name one with --ledger")
     text = _read(patch)
     edits = edits_in_patch(text)
+    if not edits and _SIGN_OF_A_PATCH.search(text):
+        raise LapseError(
+            "this looks like a patch but could not be read, so it was not judged; "
+            "give a unified diff with --- and +++ lines that name each file, as `git diff` prints"
+        )
     breaches = Matcher(ledger.rules).breaches(edits)
     files = list(dict.fromkeys(edit.paths[-1] for edit in edits))
     unchecked = [rule.id for rule in ledger.rules if not (rule.forbid.code or rule.forbid.paths)]
