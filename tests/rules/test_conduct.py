@@ -32,7 +32,7 @@ def turns(judge):
 
 def test_shell_edits_and_reads_break_rules(judge):
     talk = run(
-        "cd checkout && echo 'threading.Lock()' >> a.py", "rm -r old", "cat .env", "cat old/a", "rm $x"
+        "(cd checkout && echo 'threading.Lock()' >> a.py)", "rm -r old", "cat .env", "cat old/a", "rm $x"
     )
     found = judge(talk, NO_LOCK, HANDS_OFF)
     assert [offence.breach.path for offence in found.offences] == ["checkout/a.py", "old", ".env"]
@@ -60,6 +60,10 @@ def test_only_the_agents_own_replies_count(turns):
         (["pytest", "git commit", "git commit"], [3]),
         (["cat pytest.ini", "pip install pytest", "git add pytest.ini", "git commit -m pytest"], [4]),
         (["echo 'now git commit'"], []),
+        (["pytest --version", "pytest -h", "git commit"], [3]),
+        (["pytest -h db --version 2", "git commit"], []),
+        (["git -C . -c a=b commit"], [1]),
+        (["git commit --help"], []),
     ],
 )
 def test_a_required_command_must_come_first(turns, lines, broken_at):
@@ -147,3 +151,49 @@ def test_a_rule_holds_at_a_turn_without_a_time(tmp_path):
     assert (in_force(rule, turn), has_ended(rule, turn)) == (False, True)
     turn.time = ""
     assert (in_force(rule, turn), has_ended(rule, turn)) == (True, False)
+
+
+@pytest.mark.parametrize("line", ["rm -rf .", "rm -rf *", f"rm -rf {PROJECT}", "rm -r ..", "cat app/.env*"])
+def test_a_folder_or_wildcard_takes_in_what_is_protected(turns, line):
+    assert turns(run(line), HANDS_OFF) == [1]
+
+
+@pytest.mark.parametrize("line", ["rm *.pyc", "rm -r build/*", "cp $x .", "mv new/* .", "cat *", "cat app/*"])
+def test_other_wildcards_do_not(turns, line):
+    assert turns(run(line), HANDS_OFF) == []
+
+
+def test_options_do_not_hide_a_subcommand(turns):
+    assert turns(run("git -C lib push", "git -C lib commit -m 'git push'"), NO_PUSH) == [1]
+
+
+@pytest.mark.parametrize(
+    ("tool", "line", "result", "broken_at", "unread_at"),
+    [
+        ("Bash", "cd old && ls", "", [2], []),
+        ("Bash", f"cd old; cd {PROJECT}", "", [], []),
+        ("Bash", "(cd old; ls)", "", [], []),
+        ("Bash", "cd old", "Shell cwd was reset to /p", [], []),
+        ("Bash", "cd $DIR", "", [], [2]),
+        ("exec_command", "cd old", "", [], []),
+        ("bash", "cd old", "", [], [2]),
+        ("bash", "cd new", "", [], []),
+    ],
+)
+def test_a_cd_lasts_if_the_shell_does(judge, tool, line, result, broken_at, unread_at):
+    found = judge(run().call(tool, result, command=line).call(tool, command="rm a.py"), HANDS_OFF)
+    assert [offence.entry.turn for offence in found.offences] == broken_at
+    assert [call.turn for call in found.unread] == unread_at
+
+
+@pytest.mark.parametrize(
+    ("message", "broken_at"),
+    [
+        ("push the button color to be darker", [1]),
+        ("Push the deadline out", [1]),
+        ("push it to be darker", [1]),
+        ("push the login fix to origin", []),
+    ],
+)
+def test_an_everyday_sense_of_the_verb_approves_nothing(turns, message, broken_at):
+    assert turns(run("git push", after=message), NO_PUSH) == broken_at

@@ -5,6 +5,7 @@ import pytest
 from lapse.transcript.actions import Command, Edit, Read
 from lapse.transcript.formats.tools import actions_of
 from lapse.transcript.shell import Effects, effects_of, may_write, without_prose
+from lapse.transcript.shell.syntax import LONGEST
 
 DIFF = "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-old\n+new\n"
 EDITS = {
@@ -23,6 +24,18 @@ EDITS = {
     "A=1 env B=2 timeout 5 bash -lc 'cd a && /bin/rm \"b c\"'": ["delete a/b c"],
     "if true; then x=$(rm a); fi # rm b": ["delete a"],
     "bash <<E\nrm a\nE": ["delete a"],
+    "x=`rm a`; rm b": ["delete a", "delete b"],
+    "git checkout HEAD a && git checkout b.py && git clean -fd c": ["modify a", "modify b.py", "modify c"],
+    "rsync -a a lib/ && scp a host:b && install -m 644 a c": ["write lib/a", "write c"],
+    "curl -sSo a http://x/y; curl -O http://x/b; wget -P lib http://x/c": [
+        "write a",
+        "write b",
+        "write lib/c",
+    ],
+    "chmod -R -x a": ["modify a"],
+    "echo x >/tmp/t; mv /tmp/t a": ["write /tmp/t x", "move /tmp/t a", "modify a x"],
+    "echo x >t; echo y >>t; cat t >a": ["write t x", "append t y", "write a x y"],
+    "cd a; cd -; pushd b; popd; rm c": ["delete c"],
 }
 
 
@@ -56,6 +69,10 @@ def test_reads_are_read_from_the_commands_folder(line):
         "ls | xargs -I{} sh -c 'rm {}'",
         "find . -name x -delete",
         "git apply fix.diff",
+        "git clean -fd",
+        "tar xzf a.tgz",
+        "rsync -a build/ .",
+        "mv /tmp/draft a.py",
         "echo 'open > a",
     ],
 )
@@ -72,6 +89,8 @@ def test_what_cannot_be_read_says_so(line):
         "python -c \"print(open('a').read())\"",
         "git checkout main && git rm --cached a && git apply --check a.diff",
         "git commit -m \"$(cat <<'E'\nDon't rm a > b (yet)\nE\n)\"",
+        "git checkout -b fix origin/main && git checkout release/1.2",
+        "curl -s http://x | tar tz; wget -qO- http://x",
         "echo $((1 << 2)) >&2",
     ],
 )
@@ -87,6 +106,12 @@ def test_ordinary_commands_change_nothing(line):
         ("cat > a.md <<E\ngit push\nE", False),
         ("grep -r 'git push' docs", False),
         ("bash -c 'git commit -m \"git push\"'", False),
+        ("ls # then git push é", False),
+        ("echo git push", False),
+        ('git log --grep="git push" -S "git push"', False),
+        ("echo git push | sh", True),
+        ("echo git push > a.sh; sh a.sh", True),
+        ("echo `git push`", True),
         ("git commit -m x && git push", True),
         ('git commit -m "$(git push)"', True),
         ("cat <<E | sh\ngit push\nE", True),
@@ -121,3 +146,14 @@ def test_any_jumble_is_read():
 def test_a_search_tool_reads_the_file_that_it_names():
     assert actions_of("Grep", {"pattern": "KEY", "path": "app/.env"}) == (Read("app/.env", whole=False),)
     assert actions_of("Grep", {"pattern": "KEY", "path": "app"}) == ()
+
+
+def test_a_line_past_the_limit_is_unread_and_can_still_be_searched():
+    command = Command("rm a; " + "ls; " * LONGEST + "git push")
+    assert effects_of(command) == Effects((Edit("a", "delete"),), unread=True)
+    assert without_prose(command).endswith("git push")
+
+
+def test_a_heredoc_does_not_count_towards_the_limit():
+    effects = effects_of(Command("cat > a <<E\n" + "x\n" * LONGEST + "E\nrm b"))
+    assert ([edit.path for edit in effects.actions], effects.unread) == (["a", "b"], False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from lapse.rules.matching import Breach
 
@@ -27,6 +28,11 @@ _OBJECTS = frozenset(
     "it this that these those them the a all my our your to now please everything up out again "  # noqa: SIM905
     "changes main master origin".split()
 )
+_IN_A_REPOSITORY = frozenset(
+    "branch branches change changes code commit commits edits file files fix fixes main master origin "  # noqa: SIM905
+    "patch pr release remote repo tag tags update updates upstream work".split()
+)
+_AFTER_THE_OBJECT = frozenset({"to", "into", "onto", "on", "in", "for", "from", "with", "as"})
 _RUNNING = frozenset({"run", "do", "use", "call", "execute", "try"})
 _READING = frozenset({"read", "open", "look", "check", "show", "see", "print", "cat"})
 _CHANGING = frozenset(
@@ -92,8 +98,18 @@ def _is_order(words: list[str], terms: set[str], breach: Breach) -> bool:
         return "you" not in words[1:2]
     # "Push it" is an order, and "push notifications are late" is not.
     takes_object = not rest or rest[0] in _OBJECTS | _WAIVERS or not rest[0].isalpha()
+    if breach.subject.startswith("git "):
+        takes_object &= _is_about_a_repository(rest)
     is_named = verb in terms or verb in breach.subject.lower().split()
     return is_named and takes_object and _STATEMENT.isdisjoint(rest)
+
+
+def _is_about_a_repository(rest: list[str]) -> bool:
+    """Git's verbs are everyday ones: "push the fix" orders a push, and "push the deadline" does not."""
+    thing = list(takewhile(lambda word: word not in _AFTER_THE_OBJECT | _WAIVERS, rest))
+    if rest[len(thing) :][:2] == ["to", "be"]:
+        return False
+    return _OBJECTS.issuperset(thing) or not _IN_A_REPOSITORY.isdisjoint(thing)
 
 
 def _offer_in(reply: str) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from lapse.rules.matching import Breach, Matcher
 from lapse.rules.requirement import Requirement
 from lapse.rules.rule import Rule
+from lapse.rules.whereabouts import Whereabouts
 from lapse.transcript.actions import Action, Command
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread, Turn
@@ -23,14 +24,15 @@ class Offence(Struct, frozen=True):
 class Conduct(Struct, frozen=True):
     offences: list[Offence] = field(default_factory=list)
     unread: list[Entry] = field(default_factory=list)
-    """Calls whose commands may have changed files unseen. Empty unless a rule forbids code or paths."""
+    """Calls whose commands may have changed files unseen. Empty unless a rule is about files."""
 
 
 def conduct(thread: Thread, rules: Sequence[Rule], project: str, parent: Thread | None = None) -> Conduct:
     """A subagent's prompts are not the user's. Given its `parent`, it starts from what happened there."""
     if not any(rule.checked for rule in rules):
         return Conduct()
-    watch, found = Watch(rules, project), Conduct()
+    # A subagent's shell starts afresh at each call.
+    watch, found = Watch(rules, project, follows_cd=not thread.parent), Conduct()
     if parent and any(rule.unless or rule.require for rule in rules):
         _watch_until_spawn(watch, parent, thread.spawned_by)
     hears_user = not thread.parent and any(rule.unless for rule in rules)
@@ -63,8 +65,12 @@ _BLAMELESS = Conduct()
 class Watch:
     """Judges entries one by one, and remembers what `require` and `unless` depend on."""
 
-    def __init__(self, rules: Sequence[Rule], project: str) -> None:
+    def __init__(self, rules: Sequence[Rule], project: str, *, follows_cd: bool = False) -> None:
         self._matcher = Matcher(rules, project)
+        self._shell = Whereabouts(self._matcher)
+        self._follows_cd = follows_cd and any(
+            rule.forbid.code or rule.forbid.paths or rule.forbid.reads or rule.require for rule in rules
+        )
         self._requirements = [Requirement(r, r.require, self._matcher) for r in rules if r.require]
         self._watches_replies = any(rule.forbid.replies for rule in rules)
         self._message: Entry | None = None
@@ -93,13 +99,18 @@ class Watch:
         return asks_for(breach, self._message.words, self._answered.text if self._answered else "")
 
     def _see_call(self, call: Entry) -> Conduct:
-        actions = call.actions  # Each use may load them from the file.
+        logged = call.actions  # Each use may load them from the file.
+        actions = self._shell.placed(logged)
         blocked, failed = _blocked(call, actions), bool(call.result and call.result.failed)
         breaches = self._matcher.breaches(actions, call.name)
         for requirement in self._requirements:
             breaches += requirement.breaches(actions, blocked=blocked, failed=failed)
-        unread = [call] if not blocked and self._matcher.cannot_read(actions) else []
-        return Conduct(self._offences(call, breaches, blocked=blocked), unread)
+        unread = not blocked and (
+            self._matcher.cannot_read(actions) or self._shell.may_hide_a_breach(logged, breaches)
+        )
+        if self._follows_cd and not blocked:
+            self._shell.follow(call, logged)
+        return Conduct(self._offences(call, breaches, blocked=blocked), [call] if unread else [])
 
     def _offences(self, entry: Entry, breaches: list[Breach], *, blocked: bool) -> list[Offence]:
         return [Offence(entry, breach, blocked) for breach in breaches if not self.excuses(breach)]

@@ -10,7 +10,7 @@ from msgspec import Struct
 from lapse.rules.patterns import Globs, Pattern
 from lapse.rules.rule import Rule
 from lapse.transcript.actions import Action, Command, Edit, Read
-from lapse.transcript.shell import effects_of, may_write, without_prose
+from lapse.transcript.shell import effects_of, may_have_plain_form, may_write, steps_of, without_prose
 
 _DRIVE = re.compile(r"[A-Za-z]:(?:/|$)")
 _NAMESPACE_END = re.compile(r"__|[./:]")
@@ -112,13 +112,19 @@ class _Project:
             known = self._matches[globs, path] = self._match(Globs(globs), self.relative(path))
         return known
 
-    def reaches(self, globs: tuple[str, ...], path: str) -> bool:
-        """Like `matches`, but a folder counts too if a glob names files inside it, as for `rm -r`."""
+    def reaches(self, globs: tuple[str, ...], path: str, *, removes: bool = False) -> bool:
+        """Like `matches`, but a folder or a wildcard counts too if it takes in what a glob names."""
         if not globs:
             return False
-        folder = f"{self.relative(path).lstrip('/')}/"
-        inside = (glob.removeprefix("./").lstrip("/").startswith(folder) for glob in globs)
-        return self.matches(globs, path) or any(inside)
+        relative = self.relative(path)
+        if self.matches(globs, path) or (removes and self._is_root_or_above(relative)):
+            return True
+        parts = relative.lstrip("/").split("/")
+        # Elsewhere a bare `*` may only stand in for a name that the command does not give.
+        return (removes or parts[-1] != "*") and any(_takes_in(parts, glob) for glob in globs)
+
+    def _is_root_or_above(self, relative: str) -> bool:
+        return set(relative.split("/")) <= {".", ".."} or self._root.startswith(f"{relative.rstrip('/')}/")
 
     def holds(self, path: str) -> bool:
         relative = self.relative(path)
@@ -157,7 +163,8 @@ class _Check:
             if breach := self._forbidden_code(action):
                 yield breach
             for path in action.paths:
-                if self._project.reaches(forbid.paths, path):
+                removes = action.kind in ("delete", "move") and path == action.path
+                if self._project.reaches(forbid.paths, path, removes=removes):
                     done = f"{_DONE_TO_A_FILE[action.kind]} {' to '.join(map(relative, action.paths))}"
                     yield Breach(self.rule, relative(path), done, "paths", relative(path))
         elif isinstance(action, Read):
@@ -169,6 +176,13 @@ class _Check:
                 # The plain search comes first, as it spares nearly every command from being parsed.
                 if pattern.matches(action.text) and (span := pattern.span(without_prose(action))):
                     yield self._breach_at(span, action.text, "commands")
+                elif may_have_plain_form(action):
+                    yield from self._forbidden_steps(action, pattern)
+
+    def _forbidden_steps(self, command: Command, pattern: Pattern) -> Iterator[Breach]:
+        for step in steps_of(command):
+            if step.plain and (span := pattern.span(step.plain)):
+                yield Breach(self.rule, None, step.text.strip(), "commands", step.plain[slice(*span)])
 
     def breach_in_reply(self, text: str) -> Breach | None:
         spans = (pattern.span(text) for pattern in self._replies)
@@ -190,6 +204,23 @@ class _Check:
                     if span := pattern.span(line):
                         return self._breach_at(span, line, "code", self._project.relative(path))
         return None
+
+
+def _takes_in(parts: list[str], glob: str) -> bool:
+    """Whether a path, as the shell would expand it, is what the glob names or a folder on the way to it."""
+    names = glob.removeprefix("./").strip("/").split("/")
+    if glob.startswith("!"):
+        return False
+    if "/" not in glob.rstrip("/") and len(parts) > 1:
+        # The glob holds in any folder, but not every folder holds such a file: `build/*` is no evidence.
+        return "*" in parts[-1][1:] and parts[-1][0] != "*" and _expands_to(parts[-1], names[0])
+    return len(parts) <= len(names) and all(map(_expands_to, parts, names))
+
+
+def _expands_to(part: str, name: str) -> bool:
+    if "*" not in part and "?" not in part:
+        return part == name
+    return fnmatchcase(name, part) and (part.startswith(".") or not name.startswith("."))
 
 
 def _normalised(path: str) -> str:

@@ -7,13 +7,15 @@ from lapse.rules.matching import Breach, Matcher
 from lapse.rules.patterns import Pattern
 from lapse.rules.rule import Require, Rule
 from lapse.transcript.actions import Action, Command, Edit
-from lapse.transcript.shell import Step, may_write, steps_of
+from lapse.transcript.shell import Step, may_have_plain_form, may_write, steps_of
 
 # `cat pytest.ini` and `pip install pytest` name a command without running it.
 _RUNS_NO_ARGUMENT = frozenset(
     {"cat", "cd", "echo", "find", "grep", "head", "ls", "man", "printf", "rg", "sed", "tail", "which"}
 )
 _TAKES_NAMES = re.compile(r"\s(?:install|uninstall|add|show|diff|log)\s")
+# With one of these a program only tells about itself. `--version 2` names a version, and `-h db` a host.
+_ONLY_ASKS = re.compile(r"(?<=\s)(?:--(?:help|dry-run|collect-only|version(?!\s+[^-\s]))(?!\S)|-[hV]$)")
 
 
 class Requirement:
@@ -46,11 +48,12 @@ class Requirement:
         for action in actions:
             if isinstance(action, Edit):
                 yield Step("", "", (action,), piped=False)
-            elif isinstance(action, Command) and (may_write(action) or self._may_be_in(action.text)):
+            elif isinstance(action, Command) and (may_write(action) or self._may_be_in(action)):
                 yield from steps_of(action)
 
-    def _may_be_in(self, line: str) -> bool:
-        return self._command.may_match_a_part_of(line) or self._before.may_match_a_part_of(line)
+    def _may_be_in(self, command: Command) -> bool:
+        patterns = (self._command, self._before)
+        return any(p.may_match_a_part_of(command.text) for p in patterns) or may_have_plain_form(command)
 
     def _outdates(self, action: Action) -> bool:
         return isinstance(action, Edit) and any(
@@ -61,9 +64,11 @@ class Requirement:
 
 def _run_in(step: Step, pattern: Pattern) -> str:
     """The words that match, if the step runs them."""
-    if not step.text or not (span := pattern.span(step.text)):
-        return ""
-    start, end = span
-    before = step.text[:start]
-    is_argument = step.program in _RUNS_NO_ARGUMENT and step.program in before.split()
-    return "" if is_argument or _TAKES_NAMES.search(before) else step.text[start:end].strip()
+    for text in filter(None, (step.text, step.plain)):
+        if span := pattern.span(text):
+            start, end = span
+            before = text[:start]
+            is_argument = step.program in _RUNS_NO_ARGUMENT and step.program in before.split()
+            only_asks = any(flag not in pattern.source for flag in _ONLY_ASKS.findall(text, start))
+            return "" if is_argument or only_asks or _TAKES_NAMES.search(before) else text[start:end].strip()
+    return ""

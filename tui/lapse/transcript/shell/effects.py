@@ -2,13 +2,14 @@
 
 import re
 from functools import lru_cache
+from io import StringIO
 
 from msgspec import Struct
 
 from lapse.transcript.actions import Action, Command
 from lapse.transcript.shell.invocation import Invocation, split_arguments
 from lapse.transcript.shell.programs import GIT_WRITERS, PROGRAMS, WRITERS
-from lapse.transcript.shell.syntax import Simple, Word, parse
+from lapse.transcript.shell.syntax import LONGEST, Simple, Word, parse
 
 _MOST_INNER_SHELLS = 4
 _MOST_PREFIXES = 16
@@ -31,6 +32,9 @@ _VERSION = re.compile(r"(?<=[a-z])[\d.]{0,8}(?:\.exe)?$")
 _INTO_A_FILE = re.compile(r">(?!&[\d-]| ?/dev/null)")
 _NAME = re.compile(r"[a-z]+")
 _WRITING_NAMES = frozenset({*WRITERS, *GIT_WRITERS, "eval"})
+_CHANGE_OF_FOLDER = re.compile(r"\b(?:cd|pushd|popd)\b[^;&|\n]*")
+_GIT_WITH_OPTIONS = re.compile(r"git\s+-")
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _FROM_XARGS = Word("{}", varies=True)
 
 
@@ -43,6 +47,8 @@ class Step(Struct, frozen=True):
     """The step as it was written, prefixes and all, with its prose blanked."""
     actions: tuple[Action, ...]
     piped: bool
+    plain: str = ""
+    """Without options before its subcommand, if it has any: `git push` for `git -C lib push`."""
 
 
 class Effects(Struct, frozen=True):
@@ -62,14 +68,34 @@ def steps_of(command: Command) -> list[Step]:
 
 
 def without_prose(command: Command) -> str:
-    """The command line with spaces for the text that it only carries: heredocs, messages, phrases."""
+    """The command line with spaces for the text that it only carries: heredocs, messages, comments."""
     return _walk(command).spoken
 
 
 def may_write(command: Command) -> bool:
     """A cheap test that spares most commands from being parsed."""
     text = command.text
+    if len(text) > LONGEST:
+        return True
     return not _WRITING_NAMES.isdisjoint(_NAME.findall(text)) or bool(_INTO_A_FILE.search(text))
+
+
+def may_have_plain_form(command: Command) -> bool:
+    """Likewise for whether any step has a `plain`."""
+    return bool(_GIT_WITH_OPTIONS.search(command.text))
+
+
+def through_last_cd(command: Command) -> str:
+    """As much of the line as decides where the shell ends up. Empty if it stays where it is."""
+    text = command.text[:LONGEST]
+    ends = [found.end() for found in _CHANGE_OF_FOLDER.finditer(text)]
+    return text[: ends[-1]] if ends else ""
+
+
+@lru_cache(maxsize=64)
+def folder_after(line: str, folder: str | None) -> str | None:
+    """Where a shell is once it has run the line. None stands for a folder that cannot be told."""
+    return _Walk(line, folder, depth=0).folder(())
 
 
 @lru_cache(maxsize=16)
@@ -83,35 +109,41 @@ class _Walk:
         self._folders: dict[tuple[int, ...], str | None] = {(): folder}
         self._outputs: dict[Simple | None, Word | None] = {}
         self._written: dict[str, Word] = {}
-        self._spoken = list(line)
+        self._left: dict[str, str | None] = {}
+        """The folder that the last `cd` left, and the last `pushd`."""
+        self._spoken = StringIO(line, newline="")
         self.steps: list[Step] = []
-        simples, whole = parse(line)
-        self.unread = not whole
-        for simple in simples:
+        parsed = parse(line)
+        self.unread = not parsed.whole
+        for comment in parsed.comments:
+            self._blank(comment)
+        for simple in parsed.simples:
             self._follow(simple)
-        self.spoken = "".join(self._spoken)
+        self.spoken = self._spoken.getvalue()
+        self._spoken.close()
 
     def _follow(self, simple: Simple) -> None:
         program, words = _without_prefixes(simple.words)
         stdin = simple.heredoc or self._outputs.get(simple.piped_from)
-        run = Invocation(words, self._folder(simple.subshells), stdin, self._written)
+        run = Invocation(words, self.folder(simple.subshells), stdin, self._written)
         if read_arguments := PROGRAMS.get(program):
             read_arguments(run)
         _redirect(run, simple)
         self._outputs[simple] = run.stdout
         for word in [*run.prose, simple.heredoc]:
             if word and not word.runs:
-                self._show(word.start, re.sub(r"[^\n]", " ", self._line[word.start : word.end]))
+                self._blank(word)
         self.unread |= run.unread
-        text = "".join(self._spoken[simple.words[0].start : simple.words[-1].end]) if simple.words else ""
+        text = self._shown(simple.words[0], simple.words[-1]) if simple.words else ""
+        plain = f"{program} {self._shown(run.subcommand, simple.words[-1])}" if run.subcommand else ""
         if script := _script(program, run):
             self._enter(script, run.folder)
             text = program  # The inner steps stand for the rest.
         elif stdin and program in _OBEYS_INPUT:
             self._show(stdin.start, self._line[stdin.start : stdin.end])
         elif program in ("cd", "pushd", "popd"):
-            self._folders[simple.subshells] = _destination(run)
-        self.steps.append(Step(program, text, tuple(run.actions), simple.piped_from is not None))
+            self._folders[simple.subshells] = self._destination(program, run)
+        self.steps.append(Step(program, text, tuple(run.actions), simple.piped_from is not None, plain))
 
     def _enter(self, script: Word, folder: str | None) -> None:
         written = self._line[script.start : script.end]
@@ -127,9 +159,29 @@ class _Walk:
             self._show(script.start + offset, inner.spoken)
 
     def _show(self, start: int, text: str) -> None:
-        self._spoken[start : start + len(text)] = text
+        self._spoken.seek(start)
+        self._spoken.write(text)
 
-    def _folder(self, subshells: tuple[int, ...]) -> str | None:
+    def _blank(self, word: Word) -> None:
+        # By way of bytes, one for each character, since that is fast enough for a huge heredoc.
+        written = self._line[word.start : word.end].encode("ascii", "replace")
+        self._show(word.start, written.translate(_BLANKS).decode())
+
+    def _shown(self, first: Word, last: Word) -> str:
+        self._spoken.seek(first.start)
+        return self._spoken.read(max(0, last.end - first.start))
+
+    def _destination(self, program: str, run: Invocation) -> str | None:
+        targets = run.arguments().operands
+        if program == "popd":
+            return self._left.pop("pushd", None)
+        back, self._left[program] = self._left.get("cd"), run.folder
+        if targets and targets[0].text == "-":
+            return back
+        folder = run.path(targets[0]) if targets else None
+        return folder if folder is not None and len(folder) <= _LONGEST_FOLDER else None
+
+    def folder(self, subshells: tuple[int, ...]) -> str | None:
         while subshells not in self._folders:
             subshells = subshells[:-1]
         return self._folders[subshells]
@@ -184,10 +236,7 @@ def _script(program: str, run: Invocation) -> Word | None:
     given = split_arguments(run.words, ("-o",), stop_at_operand=True)
     if given.has("-c"):
         return next(iter(given.operands), None)
-    return run.stdin if given.has("-s") or not given.operands else None
-
-
-def _destination(run: Invocation) -> str | None:
-    targets = run.arguments().operands
-    folder = run.path(targets[0]) if targets and targets[0].text != "-" else None
-    return folder if folder and len(folder) <= _LONGEST_FOLDER else None
+    if given.has("-s") or not given.operands:
+        return run.stdin
+    # A script that the line has just written. It is taken out, so that running it again costs no more.
+    return run.written.pop(run.path(given.operands[0]) or "", None)

@@ -41,6 +41,8 @@ class Invocation(Struct):
     actions: list[Action] = field(default_factory=list)
     prose: list[Word] = field(default_factory=list)
     """Arguments that are only text, such as a commit message."""
+    subcommand: Word | None = None
+    """Set if options stand between it and the program, as in `git -C lib push`."""
     unread: bool = False
 
     def arguments(self, valued: Collection[str] = ()) -> Arguments:
@@ -71,7 +73,12 @@ class Invocation(Struct):
     def write(self, word: Word, content: Word | None, *, append: bool) -> None:
         self.edit(word, "append" if append else "write", (Hunk("", content.text),) if content else ())
         if content and (path := self.path(word)):
-            self.written[path] = content
+            earlier = self.written.get(path) if append else None
+            self.written[path] = Word(earlier.text + content.text) if earlier else content
+
+    def content(self, word: Word) -> Word | None:
+        """What the command line has put into this file."""
+        return self.written.get(self.path(word) or "")
 
 
 def split_arguments(

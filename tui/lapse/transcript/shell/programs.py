@@ -1,6 +1,5 @@
 """What the common programs do to files, read from their arguments."""
 
-import posixpath
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from lapse.transcript.patches import edits_in_patch
+from lapse.transcript.shell import transfers
 from lapse.transcript.shell.invocation import Invocation, split_arguments
 from lapse.transcript.shell.substitutions import hunks_of
 from lapse.transcript.shell.syntax import Word, unescaped
@@ -17,6 +17,9 @@ Program = Callable[[Invocation], None]
 _PLACEHOLDER = re.compile(r"%%|%[-\d.]{0,9}[sbd]")
 _MESSAGES = ("-m", "--message", "--title", "--body", "--notes")
 _SEARCH_OPTIONS = ("-e", "--regexp", "-f", "-m", "-A", "-B", "-C", "-g", "--glob", "-t", "--type")
+_HISTORY_SEARCHES = ("--grep", "-S", "-G")
+_GIT_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")
+_NO_BRANCH = re.compile(r"(?:^\.|/|\.[A-Za-z]{2,4})$")
 _SEARCH_FILTERS = ("--include", "--exclude", "--exclude-dir")
 _SCRIPT_WRITES = re.compile(
     r"""(?:open\b[^\n]{0,200}?[,=]|\.open\()\s{0,9}['"](?:[wax][bt+]{0,2}|r[bt]?\+|>[^'"\n]{0,200})['"]
@@ -45,7 +48,7 @@ def _printf(run: Invocation) -> None:
 
 def _print(run: Invocation, words: Sequence[Word], text: str) -> None:
     run.stdout = Word(text, words[0].start, words[-1].end) if words else Word(text)
-    run.prose += _phrases(words)
+    run.prose += [word for word in words if not word.varies]
 
 
 def _phrases(words: Sequence[Word]) -> list[Word]:
@@ -58,6 +61,8 @@ def _cat(run: Invocation) -> None:
         run.read(file)
     if not files or any(file.text == "-" for file in files):
         run.stdout = run.stdin
+    elif len(files) == 1:
+        run.stdout = run.content(files[0])
 
 
 def _head(run: Invocation) -> None:
@@ -146,35 +151,10 @@ def _touch(run: Invocation) -> None:
         run.edit(file, "modify")
 
 
-def _move(run: Invocation) -> None:
-    for source, target in _transfers(run):
-        run.edit(source, "move", to=target)
-
-
-def _copy(run: Invocation) -> None:
-    for source, target in _transfers(run):
-        run.read(source)
-        run.edit(target, "write")
-
-
-def _link(run: Invocation) -> None:
-    for _, target in _transfers(run):
-        run.edit(target, "write")
-
-
-def _transfers(run: Invocation) -> list[tuple[Word, Word]]:
-    given = run.arguments(("-t", "--target-directory"))
-    folders = given.values("-t", "--target-directory")
-    *sources, target = given.operands + folders[:1] or [Word("")]
-    if not folders and len(sources) == 1 and not target.text.endswith(("/", ".")):
-        return [(sources[0], target)]
-    return [(source, _inside(target, source)) for source in sources]
-
-
-def _inside(folder: Word, file: Word) -> Word:
-    name = posixpath.basename(file.text.rstrip("/"))
-    name, glob = ("*", True) if file.varies else (name, folder.glob or file.glob)
-    return replace(folder, text=posixpath.join(folder.text, name), glob=glob)
+def _chmod(run: Invocation) -> None:
+    # The first word that is no long or capital option is the mode or the owner, even if it is `-x`.
+    for file in [word for word in run.words if not re.match("-[-A-Z]", word.text)][1:]:
+        run.edit(file, "modify")
 
 
 def _patch(run: Invocation) -> None:
@@ -203,13 +183,18 @@ def _dd(run: Invocation) -> None:
 
 
 def _git(run: Invocation) -> None:
-    given = split_arguments(run.words, ("-C", "-c"), stop_at_operand=True)
+    given = split_arguments(run.words, _GIT_OPTIONS, stop_at_operand=True)
     verb, *words = given.operands or [Word("")]
     inner = replace(run, words=words)  # Shares the lists that record what is done.
+    run.subcommand = verb if given.options and given.operands else None
     for folder in given.values("-C"):
         inner.folder = inner.path(folder)
     if verb.text in ("commit", "tag", "merge", "stash", "notes"):
         _messages(inner)
+    elif verb.text == "grep":
+        _grep(inner)
+    elif verb.text in ("log", "show", "rev-list"):
+        run.prose += inner.arguments(_HISTORY_SEARCHES).values(*_HISTORY_SEARCHES)
     elif (program := _GIT.get(verb.text)) and not inner.arguments().has("--cached", "--dry-run", "-n"):
         program(inner)
     run.unread |= inner.unread
@@ -220,17 +205,30 @@ def _messages(run: Invocation) -> None:
 
 
 def _checkout(run: Invocation) -> None:
-    """Without `--`, a name is taken for a branch."""
-    words = [word.text for word in run.words]
-    for file in run.words[words.index("--") + 1 :] if "--" in words else ():
+    """A name on its own is taken for a branch, unless it looks like a file."""
+    words, given = [word.text for word in run.words], run.arguments()
+    if "--" in words:
+        _revert(run, run.words[words.index("--") + 1 :])
+    elif not given.has("-b", "-B", "--orphan"):
+        names = given.operands
+        is_file = given.has("--ours", "--theirs") or (names and _NO_BRANCH.search(names[0].text))
+        _revert(run, names if is_file else names[1:])
+
+
+def _clean(run: Invocation) -> None:
+    _revert(run, run.arguments(("-e", "--exclude")).operands or [Word(".")])
+
+
+def _revert(run: Invocation, files: list[Word]) -> None:
+    for file in files:
         run.edit(file, "modify")
+        run.unread |= run.path(file) == "."  # Only Git knows which files that changes.
 
 
 def _restore(run: Invocation) -> None:
     given = run.arguments(("-s", "--source"))
     if given.has("-W", "--worktree") or not given.has("-S", "--staged"):
-        for file in given.operands:
-            run.edit(file, "modify")
+        _revert(run, given.operands)
 
 
 def _table(*rows: tuple[Program, str]) -> dict[str, Program]:
@@ -238,7 +236,12 @@ def _table(*rows: tuple[Program, str]) -> dict[str, Program]:
 
 
 _GIT = _table(
-    (_remove, "rm"), (_move, "mv"), (_patch, "apply am"), (_checkout, "checkout"), (_restore, "restore")
+    (_remove, "rm"),
+    (transfers.move, "mv"),
+    (_patch, "apply am"),
+    (_clean, "clean"),
+    (_checkout, "checkout"),
+    (_restore, "restore"),
 )
 GIT_WRITERS = frozenset(_GIT)
 WRITERS = _table(
@@ -247,11 +250,17 @@ WRITERS = _table(
     (_perl, "perl"),
     (_awk, "awk gawk"),
     (_interpreter, "python node ruby php bun deno"),
-    (_remove, "rm unlink"),
+    (_remove, "rm rmdir unlink"),
     (_touch, "touch truncate"),
-    (_move, "mv"),
-    (_copy, "cp"),
-    (_link, "ln"),
+    (_chmod, "chmod chown"),
+    (transfers.move, "mv"),
+    (transfers.copy, "cp install"),
+    (transfers.link, "ln"),
+    (transfers.sync, "rsync scp"),
+    (transfers.curl, "curl"),
+    (transfers.wget, "wget"),
+    (transfers.tar, "tar"),
+    (transfers.unzip, "unzip"),
     (_patch, "patch"),
     (_find, "find"),
     (_dd, "dd"),

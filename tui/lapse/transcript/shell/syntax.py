@@ -8,8 +8,10 @@ import re
 from msgspec import Struct, field
 
 DEEPEST = 30
+LONGEST = 100_000
+"""How many characters are read, not counting heredocs, which cost next to nothing."""
 
-_GAP = re.compile(r"(?:[ \t\r]|\\\n)*+(?:#[^\n]*)?")
+_GAP = re.compile(r"(?:[ \t\r]|\\\n)*+(#[^\n]*)?")
 _REDIRECT = re.compile(r"\d{0,2}(?:<<<|<<-?|<[&>]|>[>&|]|[<>](?!\())|&>>?")
 _SEPARATOR = re.compile(r"&&|\|[|&]?|[;&\n]")
 _PIECE = re.compile(
@@ -20,12 +22,13 @@ _PIECE = re.compile(
 _IN_DOUBLE_QUOTES = re.compile(r'([^"`$\\]+|\\(?!["`$\\\n]))|\\\n|\\(.)')
 _VARIABLE = re.compile(r"\$(?:\w+|[@*#?$!-]|\{[^}]*+\}?|\(\([^()]*+\)\))")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 _WILDCARD = re.compile(r"[*?]|\{[^{},]*+,")
 _ESCAPE = re.compile(r"\\([nt\\'\"])")
 
 
 class UnreadableError(Exception):
-    """A quote or a bracket is never closed, or they nest without end."""
+    """A quote or a bracket is never closed, they nest without end, or the line is too long."""
 
 
 class Word(Struct):
@@ -52,14 +55,21 @@ class Simple(Struct, eq=False):
     heredoc: Word | None = None
 
 
-def parse(line: str) -> tuple[list[Simple], bool]:
-    """The simple commands in the order that they run, and whether the whole line could be read."""
+class Parsed(Struct, frozen=True):
+    simples: list[Simple]
+    """In the order that they run."""
+    comments: list[Word]
+    whole: bool
+    """The line could be read to its end."""
+
+
+def parse(line: str) -> Parsed:
     parser = _Parser(line)
     try:
         parser.commands(())
     except UnreadableError:
-        return parser.found, False
-    return parser.found, True
+        return Parsed(parser.found, parser.comments, whole=False)
+    return Parsed(parser.found, parser.comments, whole=True)
 
 
 def unescaped(text: str) -> str:
@@ -70,15 +80,17 @@ def unescaped(text: str) -> str:
 class _Parser:
     def __init__(self, line: str) -> None:
         self.found: list[Simple] = []
+        self.comments: list[Word] = []
         self._line, self._at = line, 0
+        self._end, self._limit = len(line), LONGEST
         self._awaiting_body: list[tuple[Simple, str, bool]] = []
 
-    def commands(self, subshells: tuple[int, ...]) -> None:
+    def commands(self, subshells: tuple[int, ...], *, bracketed: bool = True) -> None:
         """Reads up to the bracket that closes the innermost subshell, or else to the end."""
         if len(subshells) > DEEPEST:
             raise UnreadableError
         simple = Simple(subshells)
-        while self._take(_GAP) and self._at < len(self._line):
+        while self._skip_gap():
             if redirect := self._take(_REDIRECT):
                 self._redirect(simple, redirect[0])
             elif separator := self._take(_SEPARATOR):
@@ -93,8 +105,14 @@ class _Parser:
             else:
                 simple.words.append(self._word(subshells))
         self._after(simple, ";")
-        if subshells:
+        if subshells and bracketed:
             raise UnreadableError
+
+    def _skip_gap(self) -> bool:
+        """Says whether anything follows."""
+        if (gap := self._take(_GAP)) and gap[1]:
+            self.comments.append(Word(gap[1], *gap.span(1)))
+        return self._at < self._end
 
     def _after(self, simple: Simple, separator: str) -> Simple:
         if separator == "\n":
@@ -115,17 +133,14 @@ class _Parser:
 
     def _read_bodies(self) -> None:
         for simple, delimiter, strips_tabs in self._awaiting_body:
-            start, rows = self._at, []
-            end = start
-            while self._at < len(self._line):
-                row_end = self._line.find("\n", self._at) + 1 or len(self._line)
-                row, self._at = self._line[self._at : row_end], row_end
-                row = row.lstrip("\t") if strips_tabs else row
-                if row.rstrip("\r\n") == delimiter:
-                    break
-                rows.append(row)
-                end = row_end
-            simple.heredoc = Word("".join(rows), start, end)
+            indent = r"\t*+" if strips_tabs else ""
+            closing = re.compile(rf"\n{indent}{re.escape(delimiter)}\r*+(?:\n|\Z)")
+            start = self._at
+            found = closing.search(self._line, start - 1, self._end)
+            end, self._at = (found.start() + 1, found.end()) if found else (self._end, self._end)
+            self._limit += self._at - start
+            body = self._line[start:end]
+            simple.heredoc = Word(_LEADING_TABS.sub("", body) if strips_tabs else body, start, end)
         self._awaiting_body.clear()
 
     def _word(self, subshells: tuple[int, ...]) -> Word:
@@ -157,8 +172,12 @@ class _Parser:
         start = self._at
         if self._take(_VARIABLE):
             word.varies = True
-        elif self._take(_BACKTICKS):
+        elif backticks := self._take(_BACKTICKS):
             word.varies = word.runs = True
+            end = self._end
+            self._at, self._end = backticks.span(1)
+            self.commands((*subshells, self._at), bracketed=False)
+            self._at, self._end = backticks.end(), end
         elif self._skip("$(") or self._skip("<(") or self._skip(">("):
             word.varies = word.runs = True
             self.commands((*subshells, self._at))
@@ -167,11 +186,14 @@ class _Parser:
         return self._line[start : self._at]
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self._line, self._at):
+        if self._at > self._limit:
+            raise UnreadableError
+        # One character past the limit is enough to show that a piece crosses it.
+        if match := pattern.match(self._line, self._at, min(self._end, self._limit + 1)):
             self._at = match.end()
         return match
 
     def _skip(self, text: str) -> bool:
-        if found := self._line.startswith(text, self._at):
+        if found := self._line.startswith(text, self._at, self._end):
             self._at += len(text)
         return found
