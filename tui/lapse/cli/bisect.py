@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from lapse.cli.agent_options import AgentOptions, agent_options
-from lapse.cli.options import json_option, transcript_options
+from lapse.cli.options import json_option, redact_option, transcript_options
 from lapse.cli.output import finish, say
 from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.opening import Opening
@@ -33,9 +33,16 @@ from lapse.replay.onset import DEFAULT_CONFIDENCE
     help="Write the slice that is found, with the task and the violating turn, as a transcript.",
 )
 @click.option("--force", is_flag=True, help="Let --out replace a file.")
+@redact_option
 @json_option
 def command(
-    opening: Opening, options: AgentOptions, confidence: float, out: Path | None, force: bool, as_json: bool
+    opening: Opening,
+    options: AgentOptions,
+    confidence: float,
+    out: Path | None,
+    force: bool,
+    redact: bool,
+    as_json: bool,
 ) -> None:
     """Find the first turn whose context makes the agent break the rule.
 
@@ -61,7 +68,7 @@ def command(
         say(f"{runner.agent.name}: " * (len(runners) > 1) + result.sentence, bold=True)
         say(f"It took {runner.spend.phrase}.")
     found = next((result.slice for result in results if result.slice), None)
-    export = export_slice(incident, found, out, force) if out and found else None
+    export = export_slice(incident, found, out, force, redact) if out and found else None
     if as_json:
         print_searches(
             runners, [{**_as_json(r), "out": str(export.path) if export else None} for r in results]

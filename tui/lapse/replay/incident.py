@@ -72,8 +72,8 @@ class Incident(Struct, frozen=True, eq=False):
             )
         if any(entry.opaque for entry in self.history):
             warnings.append(
-                "The log lacks part of this history, such as an encrypted summary, "
-                "so the agent gets less than the model did."
+                "The log lacks part of this history, such as an encrypted summary. "
+                "Only the agent that wrote it can be given that part."
             )
         return warnings
 

@@ -33,7 +33,7 @@ _KEPT_OUTPUT = 200_000
 
 class Limits(Struct, frozen=True):
     jobs: int = 1
-    max_runs: int = 100
+    max_runs: int = 150
     """Stored runs cost nothing, and so do not count."""
     timeout: float = 600
     """Seconds for each run."""

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterable
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from lapse.redact import Redactor
 from lapse.replay.incident import Incident
 from lapse.replay.slices import Slice
-from lapse.rules.rule import Forbid, Require, Rule
+from lapse.rules.redacting import redacted_rule
+from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats.chat.writer import ChatWriter, json_lines
@@ -47,19 +48,8 @@ class Sharing:
 
     def rule(self) -> Rule:
         """With no test to run, and no dates: it held at the incident, and so holds at every rerun."""
-        rule = self._incident.rule
-        return replace(
-            rule,
-            text=self.text(rule.text),
-            reason=self.text(rule.reason),
-            source=self.text(rule.source),
-            scope=tuple(map(self.text, rule.scope)),
-            forbid=Forbid(*(tuple(map(self.text, patterns)) for patterns in astuple(rule.forbid))),
-            require=rule.require and Require(*map(self.text, astuple(rule.require))),
-            enforced_by="",
-            since=None,
-            until=None,
-        )
+        rule = replace(self._incident.rule, enforced_by="", since=None, until=None)
+        return redacted_rule(rule, self.redactor) if self.redactor else rule
 
     def messages(self, history: Slice) -> str:
         """Chat messages and nothing else, so that any agent can take the file as it is."""
