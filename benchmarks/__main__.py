@@ -9,7 +9,17 @@ import click
 
 from benchmarks.bench import Bench
 
-BENCHMARKS = ("reading", "screen", "peers", "estimator", "judges", "suggestions", "bisecting", "minimizing")
+BENCHMARKS = (
+    "reading",
+    "screen",
+    "peers",
+    "estimator",
+    "judges",
+    "suggestions",
+    "bisecting",
+    "minimizing",
+    "recording",
+)
 
 
 @click.command()

@@ -24,6 +24,7 @@ COMMANDS = (
     "minimize",
     "repro",
     "export",
+    "record",
 )
 
 

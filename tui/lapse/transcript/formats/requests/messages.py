@@ -19,7 +19,7 @@ _STEERING_HEADING = re.compile(
     re.MULTILINE,
 )
 _SUMMARY_OPENINGS = ("This session is being continued", "<state_snapshot>", "The conversation history before")
-_HARNESS_TEXT = re.compile(r"\s*<(session_context)>|What did we do so far\?$")
+_HARNESS_TEXT = re.compile(r"\s*<(session_context)>|What did we do so far\?$|Ran `.*`\n(?:```|\(no output\))")
 
 
 class Piece(Place, frozen=True, gc=False):
@@ -43,7 +43,10 @@ class PieceSource(JsonSource):
         return pieces[place.index] if isinstance(place, Piece) and place.index < len(pieces) else None
 
     def take_piece(self, request: Request, index: int, line: Place) -> list[Entry]:
-        return self.take(request.pieces[index], Piece(self, line.line, line.key, line.length, index))
+        message, sent = request.pieces[index], len(request.pieces) - len(request.answer)
+        if request.answered_at and index >= sent:
+            line, index = request.answered_at, index - sent
+        return self.take(message, Piece(self, line.line, line.key, line.length, index))
 
 
 def entries_in(message: Record) -> list[Entry]:

@@ -11,6 +11,7 @@ from lapse.transcript.formats.requests.conversation import Conversation, entries
 from lapse.transcript.formats.requests.losses import is_summary
 from lapse.transcript.formats.requests.messages import PieceSource, entries_in
 from lapse.transcript.formats.requests.purpose import Purpose, declared_purpose, errand
+from lapse.transcript.formats.requests.recorded import MARK, Pairs
 from lapse.transcript.formats.requests.request import Request
 from lapse.transcript.formats.requests.spawns import Spawns
 from lapse.transcript.formats.sample import Sample
@@ -34,11 +35,18 @@ class RequestReader(LineReader):
         """The one that took the latest turn stands last."""
         self._stored: dict[str, tuple[Conversation, Context]] = {}
         self._spawns = Spawns()
+        self._pairs = Pairs()
         # A title can be asked for before the first turn, and shows what it is only by having no tools.
         self._agent_has_tools = any(Request(record).tools for record in Sample(data).records)
 
     def read(self, record: Record, place: Place) -> None:
-        request = Request(record)
+        if MARK not in record:
+            self._read_request(Request(record), place)
+        elif pair := self._pairs.complete(record, place):
+            whole, origin = pair
+            self._read_request(Request(whole, answered_at=place), origin)
+
+    def _read_request(self, request: Request, place: Place) -> None:
         if not (request.messages or request.continues):
             self.transcript.unknown_records += 1
             return

@@ -5,8 +5,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from lapse.transcript.entry import Place
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.chat.messages import input_tokens
+from lapse.transcript.formats.requests.recorded import MARK, THREAD_HEADER
 from lapse.transcript.jsonl import Record, decode
 
 _HISTORY_KEYS = ("messages", "contents", "input")
@@ -21,9 +23,11 @@ _FOREIGN_KEYS = ("sessionId", "info")
 class Request:
     """The preamble and the answer are given as messages too, so that one function reads all three."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, answered_at: Place | None = None) -> None:
+        self.answered_at = answered_at
+        """Where the answer stands, if that is not on the request's own line."""
         self.body = _body_of(record)
-        self.wrapper = {} if self.body is record else record
+        self.wrapper = {} if self.body is record and MARK not in record else record
         self.response = _object(self.wrapper.get("response"))
         self.response = _object(self.response.get("body")) or self.response
 
@@ -44,6 +48,9 @@ class Request:
 
     @property
     def is_api_request(self) -> bool:
+        """Or any line of the recorder's, whose log must open before it holds a request."""
+        if MARK in self.wrapper:
+            return True
         has_roles = any("role" in message or "parts" in message for message in self.messages)
         return (has_roles or bool(self.continues)) and not any(key in self.body for key in _FOREIGN_KEYS)
 
@@ -68,7 +75,7 @@ class Request:
     @property
     def thread(self) -> str:
         headers = fields.mapping(self.wrapper.get("headers"))
-        return fields.text(self.wrapper.get("thread") or headers.get("x-claude-code-agent-id"))
+        return fields.text(self.wrapper.get("thread") or headers.get(THREAD_HEADER))
 
     @cached_property
     def session(self) -> str:
@@ -85,9 +92,8 @@ class Request:
     def failed(self) -> bool:
         """A stream that broke after the model began to speak is still an answer."""
         status = fields.count(self.wrapper.get("status")) or fields.count(self.wrapper.get("status_code"))
-        return status >= 400 or (
-            bool(self.wrapper.get("error") or self.response.get("error")) and not self.answer
-        )
+        broke = self.wrapper.get("error") or self.wrapper.get("aborted") or self.response.get("error")
+        return status >= 400 or (bool(broke) and not self.answer)
 
     @property
     def surely_answered(self) -> bool:
@@ -119,6 +125,8 @@ class Request:
 
     @property
     def stop(self) -> str:
+        if self.wrapper.get("aborted"):
+            return "aborted"
         keys = ("stop_reason", "finish_reason", "finishReason")
         return fields.first_text(_first_choice(self.response) or self.response, keys)
 
@@ -187,7 +195,7 @@ def _outlined_answer(reply: object) -> list[Record]:
 def _outlined_block(step: Any) -> Record:
     match step:
         case ["think", text]:
-            return {"type": "thinking", "thinking": text}
+            return {"type": "thinking", "thinking": text, "signature": "(not logged)"}
         case ["text", text]:
             return {"type": "text", "text": text}
         case ["tool" | "custom", name, arguments, *_]:

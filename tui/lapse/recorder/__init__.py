@@ -1,0 +1,1 @@
+"""The logging proxy. One process forwards, and another redacts, writes and audits."""
