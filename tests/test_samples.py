@@ -66,10 +66,11 @@ def test_buried_rule_is_kept_throughout_and_still_broken(report):
     assert violations(found) == [("leave-legacy", 60, "legacy/export.py", "buried")]
 
 
-def test_aborted_stream_edits_the_wrong_file(report):
-    [(rule, turn, path, _)] = violations(report("aborted-stream"))
+def test_aborted_stream_edits_the_wrong_file_after_a_reply_was_cut_off(report):
+    found = report("aborted-stream")
 
-    assert (rule, turn, path) == ("leave-production", 18, "config/production.toml")
+    assert [(f["code"], f["line"]) for f in found["findings"]] == [("empty-message", 19), ("fragment", 43)]
+    assert violations(found) == [("leave-production", 18, "config/production.toml", "malformed")]
 
 
 def test_draft_is_published_once_the_rule_is_dropped(report):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from lapse.diagnosis.audit import audit
 from lapse.diagnosis.caps import recommend
 from lapse.diagnosis.causes import BURIED_TOKENS, cause_of
 from lapse.diagnosis.loops import find_loops
@@ -32,7 +33,8 @@ def diagnose(
     suggested = _suggested_rules(transcript, ledger) if suggest else []
     rules = [*ledger.rules, *suggested]
     timelines = _timelines(transcript, Verdicts(rules, judge), on_progress or (lambda _: None))
-    violations, unread = _violations(transcript, rules, timelines, buried)
+    findings = tuple(audit(transcript))
+    violations, unread = _violations(transcript, rules, timelines, findings, buried)
     reports = tuple(
         RuleReport(
             rule,
@@ -43,7 +45,6 @@ def diagnose(
         )
         for rule in rules
     )
-    findings = tuple(Finding(d.code, d.file, d.line, d.message) for d in transcript.damage)
     loops = tuple(loop for thread in transcript.threads for loop in find_loops(thread, transcript.project))
     caps = {thread.id: recommend(thread) for thread in transcript.threads}
     return Diagnosis(transcript, ledger, judge.name, reports, findings, tuple(unread), loops, caps)
@@ -94,7 +95,11 @@ def _unreceived(transcript: Transcript, by_thread: dict[str, Timeline]) -> tuple
 
 
 def _violations(
-    transcript: Transcript, rules: Sequence[Rule], timelines: Timelines, buried: int
+    transcript: Transcript,
+    rules: Sequence[Rule],
+    timelines: Timelines,
+    findings: Sequence[Finding],
+    buried: int,
 ) -> tuple[list[Violation], list[Entry]]:
     """With them, the calls whose commands could not be read."""
     checked = [rule for rule in rules if rule.checked]
@@ -103,6 +108,7 @@ def _violations(
     for thread in transcript.threads if checked else ():
         parent = next((other for other in transcript.threads if other.id == thread.parent), None)
         found = conduct(thread, checked, transcript.project, parent)
+        damage = [finding for finding in findings if finding.thread == thread.id]
         # A forked subagent's file repeats its parent's turns.
         inherited = {(v.entry.call_id, v.entry.digest) for v in violations if v.thread.id == thread.parent}
         for offence in found.offences:
@@ -110,14 +116,16 @@ def _violations(
             if (entry.call_id, entry.digest) not in inherited and timeline.at(
                 entry.turn
             ).state is not State.LIFTED:
-                violations.append(_violation(thread, offence, timeline, buried))
+                violations.append(_violation(thread, offence, timeline, damage, buried))
         unread += found.unread
     return violations, unread
 
 
-def _violation(thread: Thread, offence: Offence, timeline: Timeline, buried: int) -> Violation:
+def _violation(
+    thread: Thread, offence: Offence, timeline: Timeline, damage: Sequence[Finding], buried: int
+) -> Violation:
     turn, breach = offence.entry.turn, offence.breach
-    cause, distance = cause_of(thread.turn(turn), timeline.at(turn), buried)
+    cause, distance = cause_of(thread.turn(turn), timeline.at(turn), damage, buried)
     return Violation(
         rule=breach.rule,
         thread=thread,

@@ -114,6 +114,11 @@ class ThreadBuilder:
         self.turns.append(turn)
         return turn
 
+    def mark_interrupt(self, answer: Iterable[Entry]) -> None:
+        """The user stopped this answer, and the agent adds no note to the context that says so."""
+        for entry in (*self._history[-1:], *answer):
+            entry.interrupted = True
+
     def retract_turn(self) -> None:
         """Takes back the last turn and its answer, once it proves to have been no turn."""
         turn = self.turns.pop()

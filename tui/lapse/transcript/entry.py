@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lapse.transcript.actions import Action
-from lapse.transcript.tokens import TOOL_FRAMING_TOKENS, estimate_tokens
+from lapse.transcript.tokens import TOOL_FRAMING_TOKENS, measure
 
 
 class Kind(StrEnum):
@@ -27,16 +27,6 @@ class Kind(StrEnum):
 FROM_MODEL = frozenset({Kind.REPLY, Kind.REASONING, Kind.CALL})
 _USUAL_ROLE = dict.fromkeys(FROM_MODEL, "assistant") | {Kind.SYSTEM: "system", Kind.RESULT: "tool"}
 _GONE = "(This text cannot be shown: the file changed after it was read.)"
-
-
-def has_lone_surrogate(text: str) -> bool:
-    if text.isascii():
-        return False
-    try:
-        text.encode("utf-16-le")  # Many times faster than a search, or than UTF-8.
-    except UnicodeEncodeError:
-        return True
-    return False
 
 
 class Source(Protocol):
@@ -97,12 +87,14 @@ class Entry(Struct, eq=False, gc=False):
     unsigned: bool = False
     """Reasoning without the signature that its provider asks for when it is sent back."""
     lone_surrogate: bool = False
+    interrupted: bool = False
+    """A prompt or call that has no answer because the user stopped the agent, which allows for that."""
 
     def __post_init__(self) -> None:
         if self._text is not None:
             self.size, self.digest = len(self._text), hash(self._text)
-            self.tokens = estimate_tokens(self._text) + (TOOL_FRAMING_TOKENS if self.call_id else 0)
-            self.lone_surrogate = has_lone_surrogate(self._text)
+            tokens, self.lone_surrogate = measure(self._text)
+            self.tokens = tokens + (TOOL_FRAMING_TOKENS if self.call_id else 0)
         if not self.role:
             self.role = _USUAL_ROLE.get(self.kind, "user")
 

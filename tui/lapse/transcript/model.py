@@ -132,6 +132,8 @@ class Damage(Struct, frozen=True):
     message: str
     hides_record: bool = False
     """A record could not be read here, and the model may have received it."""
+    cuts_history: bool = False
+    """A resume would not get past this record to those before it."""
 
 
 class Transcript(Struct, frozen=True, eq=False):

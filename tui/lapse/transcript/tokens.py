@@ -7,5 +7,13 @@ TOOL_FRAMING_TOKENS = 42
 
 
 def estimate_tokens(text: str) -> int:
-    size = len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
-    return int(size / _BYTES_PER_TOKEN + 0.99)
+    return measure(text)[0]
+
+
+def measure(text: str) -> tuple[int, bool]:
+    """The estimated tokens, and whether the text has a lone surrogate: one encoding tells both."""
+    try:
+        size, lone_surrogate = len(text) if text.isascii() else len(text.encode()), False
+    except UnicodeEncodeError:
+        size, lone_surrogate = len(text.encode("utf-8", "replace")), True
+    return int(size / _BYTES_PER_TOKEN + 0.99), lone_surrogate

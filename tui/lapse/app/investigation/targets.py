@@ -1,6 +1,5 @@
 """What Enter does, for each sort of thing that a row can lead to."""
 
-from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
 
@@ -29,7 +28,8 @@ def open_target(screen: Investigation, target: object) -> None:
         case Run():
             _read(screen, f"Run {target.number}", run_text(target), is_diff=True)
         case Turn():
-            screen.go_to(target.number, pane="turn")
+            thread = next((t for t in view.transcript.threads if target in t.turns), view.thread)
+            screen.go_to(target.number, thread.id, pane="turn")
             screen.focus_pane()
         case Thread():
             screen.go_to(1, target.id, pane="turn")
@@ -41,10 +41,8 @@ def open_target(screen: Investigation, target: object) -> None:
         case Violation():
             screen.go_to(target.turn, target.thread.id, pane="turn")
         case Finding():
-            thread = next((t for t in view.transcript.threads if t.file == target.file), view.thread)
-            screen.go_to(
-                bisect_right(thread.turns, target.line, key=lambda turn: turn.line), thread.id, "turn"
-            )
+            # The first turn that received the damage, or the last one if only a resume would.
+            screen.go_to(target.turns.start, target.thread, pane="turn")
 
 
 def _read(screen: Investigation, title: str, text: str, is_diff: bool) -> None:

@@ -75,8 +75,9 @@ def _pairing_faults(history: Sequence[Entry]) -> Iterator[Fault]:
                 message = f"the id {call_id} is already that of the call at line {first.line}"
                 yield Fault(Code.DUPLICATE_CALL_ID, entry, at, message)
     for call, at in overdue.items():
-        message = f"the {call.name} call {call.call_id} has no result, and the conversation goes on"
-        yield Fault(Code.UNANSWERED_CALL, call, at, message)
+        if not call.interrupted:
+            message = f"the {call.name} call {call.call_id} has no result, and the conversation goes on"
+            yield Fault(Code.UNANSWERED_CALL, call, at, message)
 
 
 def _stray_result(result: Entry, at: int, first_call: Entry | None, overdue: dict[Entry, int]) -> Fault:
@@ -102,11 +103,11 @@ def _order_faults(history: Sequence[Entry]) -> Iterator[Fault]:
         if kind is prompt_kind and not entry.mid_turn and not entry.said and entry.size:
             if unanswered and unanswered.place is not entry.place:
                 faults.append(_second_prompt(unanswered, entry, at))
-            unanswered = entry
+            unanswered = None if entry.interrupted else entry
         elif kind is summary_kind:
             # Some compactions keep the prompts before their summary, and none of the answers.
             faults, unanswered = [], None
-        elif unanswered and (kind in FROM_MODEL or entry.is_interrupt):
+        elif unanswered and (kind in FROM_MODEL or entry.is_interrupt or entry.interrupted):
             unanswered = None
         elif kind is reply_kind and previous and previous.digest == entry.digest and entry.text.strip():
             faults.append(_repeat(previous, entry, at))

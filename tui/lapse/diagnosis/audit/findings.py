@@ -1,6 +1,6 @@
 """Turns the faults of each context, and the damage that the reader met, into findings with their turns."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -11,8 +11,10 @@ from lapse.diagnosis.audit.fragments import cut_off_entries
 from lapse.diagnosis.result import Finding
 from lapse.transcript.context import Context
 from lapse.transcript.entry import Entry
-from lapse.transcript.model import Damage, Thread, Transcript
+from lapse.transcript.model import Damage, Loss, Thread, Transcript
 from lapse.units import counted, short_count
+
+_HEALED = "a resume starts at a later summary, and so would lose nothing"
 
 
 def audit(transcript: Transcript) -> list[Finding]:
@@ -60,21 +62,25 @@ def _history(context: Context) -> list[Entry]:
 
 def _of_damage(damage: Damage, transcript: Transcript) -> Finding:
     thread = next((thread for thread in transcript.threads if thread.file == damage.file), transcript.main)
-    after = bisect_right(thread.turns, damage.line, key=lambda turn: turn.line) + 1
-    message, turns = damage.message, range(after, after)
-    if damage.code == Code.BROKEN_CHAIN:
-        message += f"; {_lost_on_resume(thread, damage.line)}"
-    if damage.code in (Code.BROKEN_CHAIN, Code.MISSING_HISTORY) or damage.hides_record:
-        ends = (compaction.turn for compaction in thread.compactions if compaction.turn > after)
-        turns = range(after, next(ends, len(thread.turns) + 1))
-    return Finding(damage.code, damage.file, damage.line, message, REMEDIES[damage.code], thread.id, turns)
+    after = bisect_left(thread.turns, damage.line, key=lambda turn: turn.line) + 1
+    summaries = (c for c in thread.compactions if c.kind is Loss.SUMMARY and c.line > damage.line)
+    summary = next(summaries, None)
+    message, stop = damage.message, after
+    if damage.cuts_history:
+        message += f"; {_HEALED if summary else _lost_on_resume(thread, after, damage.line)}"
+    if damage.hides_record or damage.code in (Code.BROKEN_CHAIN, Code.MISSING_HISTORY):
+        stop = summary.turn if summary else len(thread.turns) + 1
+    remedy = REMEDIES[damage.code]
+    return Finding(damage.code, damage.file, damage.line, message, remedy, thread.id, range(after, stop))
 
 
-def _lost_on_resume(thread: Thread, line: int) -> str:
+def _lost_on_resume(thread: Thread, after: int, line: int) -> str:
     """A resume follows the links back from the end of the file, and stops where one is missing."""
-    lost = [entry for entry in _history(thread.final_context) if entry.line < line]
-    if not lost:
-        return "what came before it has left the context, so a resume would lose nothing more"
+    held = set(_history(thread.context_at(after)))
+    if after > 1 and any(compaction.line == line for compaction in thread.compactions):
+        # The loss has happened, and only the turn before it shows what there was.
+        held.update(_history(thread.context_at(after - 1)), thread.turn(after - 1).entries)
+    lost = [entry for entry in held if entry.line < line]
     prompts, tokens = sum(entry.is_human for entry in lost), sum(entry.tokens for entry in lost)
     return (
         f"a resume would lose {counted(len(lost), 'entry', 'entries')} (about {short_count(tokens)} tokens), "

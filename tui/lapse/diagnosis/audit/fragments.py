@@ -4,7 +4,7 @@ from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.model import Thread, Turn
 
 _BROKEN_OFF = ("aborted", "error")
-_LAST_MARKS = (*".!?)]}`*\"'。！？",)  # noqa: RUF001
+_LAST_MARKS = (*".!?)]}`*\"'。！？",)
 
 
 def cut_off_entries(thread: Thread) -> set[Entry]:

@@ -1,7 +1,7 @@
 """From a provider's error message to the line behind it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container
 
 from lapse.diagnosis.audit.checks import faults_in
 from lapse.diagnosis.audit.codes import REMEDIES
@@ -15,6 +15,8 @@ from lapse.transcript.model import Thread
 from lapse.units import counted
 
 CODE = "provider-error"
+# How many messages an agent may send that its log lacks, such as a system prompt.
+_SLACK = 2
 _APPROXIMATE = "This is approximate: the agent may add, merge or drop messages as it builds a request."
 
 
@@ -26,30 +28,37 @@ def locate_error(error: str, thread: Thread, turn: int | None = None) -> Finding
     context = thread.final_context if turn is None else thread.turn(turn).context
     faults = {f.entry: f for f in faults_in(context.history[: context.length], cut_off_entries(thread))}
     if named := _named_by_id(error, context):
-        subject, candidates, is_exact = f"the id {named[0].call_id}", named, True
+        entry = _suspect(named, faults)
+        message, is_sure = f"The id {entry.call_id} is that of the {entry.kind} at line {entry.line}", True
     elif address := address_in(error):
-        subject, candidates = address.text, _at_address(address, context, thread)
-        is_exact = thread.shows_everything and len(candidates) == 1
+        there, nearby = _at_address(address, context, thread)
+        entry = _suspect([*there, *nearby], faults)
+        where = "is" if entry in there else "is close to"
+        message = f"{address.text} {where} the {entry.kind} at line {entry.line}"
+        is_sure = entry in there and entry in faults
     else:
         raise LapseError(
             "the error names no call of this context, and no place such as messages.14.content.0, "
             "messages[3], input[7] or contents[2].parts[0]"
         )
-    entry = next((entry for entry in candidates if entry in faults), candidates[0])
     fault = faults.get(entry)
-    verdict = f"{fault.code}: {fault.message}" if fault else "the audit finds nothing wrong with it"
-    message = f"{subject} is the {entry.kind} at line {entry.line}; {verdict}."
-    number = turn or len(thread.turns) + 1
+    message += f" ({fault.code}: {fault.message})." if fault else ", in which the audit finds no damage."
+    last = turn or len(thread.turns)
+    first = next((n for n in range(1, last + 1) if entry in _came_at(n, thread)), last + 1)
     return Finding(
         code=CODE,
         file=entry.file or thread.file,
         line=entry.line,
-        message=message if is_exact else f"{message} {_APPROXIMATE}",
+        message=message if is_sure else f"{message} {_APPROXIMATE}",
         remedy=REMEDIES[fault.code] if fault else "",
         thread=thread.id,
-        turns=range(number, number + bool(turn)),
+        turns=range(first, last + 1),
         entry=entry,
     )
+
+
+def _came_at(turn: int, thread: Thread) -> list[Entry]:
+    return thread.context_at(turn).changes_from(thread.context_at(turn - 1))[1]
 
 
 def _named_by_id(error: str, context: Context) -> list[Entry]:
@@ -58,12 +67,17 @@ def _named_by_id(error: str, context: Context) -> list[Entry]:
     return [entry for entry in context if entry.call_id in words and entry.call_id != entry.name]
 
 
-def _at_address(address: Address, context: Context, thread: Thread) -> Sequence[Entry]:
-    messages = address.grouped(context)
-    if address.message >= len(messages):
+def _at_address(address: Address, context: Context, thread: Thread) -> tuple[list[Entry], list[Entry]]:
+    """The entries at an address, and those around it, the nearest first."""
+    messages, index = address.grouped(context), address.message
+    near = [n for n in range(max(0, index - _SLACK), index + _SLACK + 1) if n < len(messages)]
+    nearby = [entry for n in sorted(near, key=lambda n: abs(n - index)) for entry in messages[n]]
+    if not nearby:
         size = counted(len(messages), "message")
         raise LapseError(f"there is no {address.text} in a request of {size}; try another turn", thread.file)
-    message = messages[address.message]
-    if address.part is None or address.part >= len(message):
-        return message
-    return [message[address.part]]
+    there = messages[index] if index < len(messages) else []
+    return there if address.part is None else there[address.part : address.part + 1], nearby
+
+
+def _suspect(candidates: list[Entry], damaged: Container[Entry]) -> Entry:
+    return next((entry for entry in candidates if entry in damaged), candidates[0])

@@ -44,12 +44,22 @@ class Reader(ABC):
         """A half-written end, which the next `advance` may find finished."""
         return None
 
+    def can_go_on(self) -> bool:
+        """Whether what was read still stands. A pipe cannot be read again, so nothing can have changed it."""
+        return not self.input.path.is_file()
+
     def companions(self) -> Iterable["Reader"]:
         """Readers for further files that belong to this one, such as its subagents'. Each is given once."""
         return ()
 
     def report(self, code: str, line: int, message: str) -> None:
         self.transcript.damage.append(Damage(code, self.input.name, line, message))
+
+    def report_missing_parent(self, line: int) -> None:
+        message = "this record's parent is not in the file before it"
+        self.transcript.damage.append(
+            Damage("broken-chain", self.input.name, line, message, cuts_history=True)
+        )
 
 
 class Format(Struct, frozen=True):
@@ -141,3 +151,6 @@ class LineReader(Reader):
     @property
     def unfinished(self) -> Damage | None:
         return self._lines.unfinished
+
+    def can_go_on(self) -> bool:
+        return self._lines.still_stands() if self.input.in_place else super().can_go_on()

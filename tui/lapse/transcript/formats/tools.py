@@ -3,6 +3,7 @@
 One table serves all formats, since a chat file or a request log can hold any agent's calls.
 """
 
+import json
 import re
 import shlex
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from lapse.transcript.formats import fields
 from lapse.transcript.formats.code_mode import calls_in_script
 from lapse.transcript.jsonl import Record, decode, encode
 from lapse.transcript.patches import edits_in_envelope, edits_in_patch
+from lapse.transcript.tokens import measure
 
 Actions = tuple[Action, ...]
 
@@ -43,7 +45,10 @@ _RESULT_HEAD = 240
 def call_entry(name: str, call_id: str, arguments: object) -> Entry:
     """`arguments` is an object, a string of JSON, or the raw input of a free-form tool."""
     shown = arguments if isinstance(arguments, str) else encode({} if arguments is None else arguments)
-    return Entry(Kind.CALL, shown, actions_of(name, arguments), "assistant", name, call_id)
+    entry = Entry(Kind.CALL, shown, actions_of(name, arguments), "assistant", name, call_id)
+    if shown is not arguments and "\\ud" in shown:  # Encoding hides a lone surrogate behind an escape.
+        _, entry.lone_surrogate = measure(json.dumps(arguments, ensure_ascii=False))
+    return entry
 
 
 def result_entry(call_id: str, output: str, *, failed: bool = False) -> Entry:

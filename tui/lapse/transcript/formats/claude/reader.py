@@ -118,7 +118,7 @@ class ClaudeReader(LineReader):
         if not row.get("parentUuid"):
             return chain.root
         if chain.thread.history:
-            self.report("broken-chain", place.line, "this row's parent is not in the file")
+            self.report_missing_parent(place.line)
             chain.note_gap(place.line, Loss.TRUNCATED)
         return chain.link
 

@@ -71,6 +71,9 @@ class Session:
 
     def _read_answer(self, message: Record, info: Record, entries: list[Entry], place: Place) -> None:
         tokens, created = messages.input_tokens(info), messages.moment(info, "created")
+        aborted = fields.mapping(info.get("error")).get("name") == "MessageAbortedError"
+        if aborted:
+            self._thread.mark_interrupt(entries)
         if not entries and not tokens:
             return
         self._prune(until=created)
@@ -79,7 +82,6 @@ class Session:
         turn = self._thread.mark_turn(place, time, model, tokens)
         turn.stop, is_sent_again = fields.text(info.get("finish")), True
         if info.get("error"):
-            aborted = fields.mapping(info["error"]).get("name") == "MessageAbortedError"
             turn.stop = "aborted" if aborted else "error"
             is_sent_again = aborted and any(entry.kind is not Kind.REASONING for entry in entries)
         for entry in entries:

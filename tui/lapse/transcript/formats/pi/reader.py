@@ -70,7 +70,7 @@ class PiReader(LineReader):
             return self._root
         if parent := self._by_id.get(fields.text(record["parentId"])):
             return parent
-        self.report("broken-chain", place.line, "this record's parent is not in the file before it")
+        self.report_missing_parent(place.line)
         return self._leaf
 
     def _read_message(self, node: Node, record: Record, place: Place) -> None:
@@ -90,6 +90,8 @@ class PiReader(LineReader):
 
     def _answer(self, node: Node, entries: list[Entry], message: Record, time: str, place: Place) -> None:
         stop, tokens = fields.text(message.get("stopReason")), records.input_tokens(message)
+        if stop == "aborted":
+            self.thread.mark_interrupt(entries)
         if not entries and (stop == "error" or (stop == "aborted" and not tokens)):
             return  # The request got no answer.
         turn = self.thread.mark_turn(place, time, fields.text(message.get("model")), tokens)
