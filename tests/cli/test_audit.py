@@ -62,3 +62,17 @@ def test_an_error_that_fits_nothing_is_bad_input(lapse, session, error, complain
 
     assert result.exit_code == 2
     assert complaint in result.stderr
+
+
+def test_the_request_that_was_refused_is_audited_and_gives_exact_positions(lapse, tmp_path):
+    asked = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Go."}]
+    stray = {"role": "tool", "tool_call_id": "call_9", "content": "ok"}
+    again = [*asked, {"role": "assistant", "content": "Gone."}, {"role": "user", "content": "More."}, stray]
+    log = [{"body": {"messages": asked}, "status": 200}, {"body": {"messages": again}, "status": 400}]
+    (tmp_path / "log.jsonl").write_text("".join(json.dumps(line) + "\n" for line in log))
+    result = json.loads(lapse("audit", "log.jsonl", "--error", "messages[3]: too long", "--json").stdout)
+
+    assert [(f["code"], f["line"], f["turns"]) for f in result["findings"]] == [("orphan-result", 2, None)]
+    assert result["error"]["message"] == (
+        "messages[3] is the prompt at line 2, in which the audit finds no damage."
+    )

@@ -35,7 +35,7 @@ DAMAGED = [
     ("empty-message", 5, lambda t: t.user("").reply("Yes?")),
     ("fragment", 6, lambda t: t.user("Go.").reply("I will start with the ca", stop=None)),
     ("role-order", 6, lambda t: t.user("Go.").exchange("And be quick.")),
-    ("role-order", 8, lambda t: t.user("Go.").reply(use("a", "Ls")).user("No.").result("a", "").reply("So.")),
+    ("role-order", 8, lambda t: t.user("Go").reply(use("a", "Ls")).user("No").result("a", "").reply("So.")),
     ("duplicate-message", 6, lambda t: t.user("Go.").exchange("Go.")),
     ("duplicate-message", 7, lambda t: t.user("Go.").reply("Gone.", "Gone.")),
     ("orphan-result", 5, lambda t: t.result("nobody", "ok").reply("So.")),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lapse.transcript.context import Context, Split, tally
 from lapse.transcript.entry import Entry, Kind, Place
-from lapse.transcript.model import MAIN, Compaction, Damage, Loss, Thread, Transcript, Turn
+from lapse.transcript.model import MAIN, Compaction, Damage, Loss, Refusal, Thread, Transcript, Turn
 
 # Smaller falls are routine: providers stop billing old reasoning once a new prompt comes.
 _UNEXPLAINED_TOKENS = 4000
@@ -21,6 +21,7 @@ class ThreadBuilder:
         self.title = self.parent = self.spawned_by = ""
         self.window = 0
         self.shows_everything = False
+        self.refused: Refusal | None = None
         self.turns: list[Turn] = []
         self.calls: dict[str, Entry] = {}
         """The latest call with each id."""
@@ -135,6 +136,7 @@ class ThreadBuilder:
         return Thread(
             self.id, self.file, tuple(self.turns), tuple(compactions), self.context,
             self.title, self.parent, self.spawned_by, self.window, shows_everything=self.shows_everything,
+            refused=self.refused,
         )  # fmt: skip
 
     def _recount(self) -> None:

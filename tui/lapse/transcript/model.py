@@ -77,6 +77,18 @@ class Compaction(Struct, frozen=True):
     """`automatic` or `manual`, if the log says."""
 
 
+class Refusal(Struct, frozen=True, eq=False):
+    """A request that the provider found invalid. It got no answer, so it is no turn."""
+
+    line: int
+    messages: list[list[Entry]]
+    """Numbered as in the request. Those that belong to the preamble are empty."""
+
+    @property
+    def history(self) -> list[Entry]:
+        return [entry for message in self.messages for entry in message]
+
+
 class Thread(Struct, frozen=True, eq=False):
     """The main conversation, or one subagent's."""
 
@@ -94,6 +106,8 @@ class Thread(Struct, frozen=True, eq=False):
     """The model's context limit in tokens, or 0 if unknown."""
     shows_everything: bool = False
     """The log holds all that was sent, so a steering file that is not in it was not sent."""
+    refused: Refusal | None = None
+    """The last request that the provider refused as invalid, where the log holds requests."""
 
     def turn(self, number: int) -> Turn:
         if not 1 <= number <= len(self.turns):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from lapse.diagnosis.audit.checks import faults_in
+from lapse.diagnosis.audit.checks import Fault, faults_in
 from lapse.diagnosis.audit.codes import REMEDIES, Code
 from lapse.diagnosis.audit.fragments import cut_off_entries
 from lapse.diagnosis.result import Finding
@@ -27,20 +27,33 @@ def audit(transcript: Transcript) -> list[Finding]:
 
 
 def _of_contexts(thread: Thread) -> list[Finding]:
-    cut_off = cut_off_entries(thread)
     found: dict[object, Finding] = {}
+    for (code, entry, _, message), turns in _faults(thread):
+        # A result that was cleared is another entry in the same place, and no new finding.
+        key = (code, entry.place, entry.part)
+        if key not in found:
+            file = entry.file or thread.file
+            found[key] = Finding(code, file, entry.line, message, REMEDIES[code], thread.id, turns, entry)
+        elif turns:
+            found[key] = replace(found[key], turns=range(found[key].turns.start, turns.stop))
+    return list(found.values())
+
+
+def _faults(thread: Thread) -> Iterator[tuple[Fault, range]]:
+    """Each fault with the turns that received it, once for each stretch that it is in."""
+    cut_off = cut_off_entries(thread)
     for first_turn, contexts in _stretches(thread):
         stop = min(first_turn + len(contexts), len(thread.turns) + 1)
-        for code, entry, position, message in faults_in(_history(contexts[-1]), cut_off):
-            # A result that was cleared is another entry in the same place, and no new finding.
-            key = (code, entry.place, entry.part)
-            if known := found.get(key):
-                found[key] = replace(known, turns=range(known.turns.start, stop))
-            else:
-                start = first_turn + bisect_right(contexts, position, key=lambda context: context.length)
-                file, turns = entry.file or thread.file, range(start, stop)
-                found[key] = Finding(code, file, entry.line, message, REMEDIES[code], thread.id, turns, entry)
-    return list(found.values())
+        for fault in faults_in(_history(contexts[-1]), cut_off):
+            unaffected = bisect_right(contexts, fault.position, key=lambda context: context.length)
+            yield fault, range(first_turn + unaffected, stop)
+    if thread.refused:
+        after = _turn_after(thread.refused.line, thread)
+        yield from ((fault, range(after, after)) for fault in faults_in(thread.refused.history, cut_off))
+
+
+def _turn_after(line: int, thread: Thread) -> int:
+    return bisect_left(thread.turns, line, key=lambda turn: turn.line) + 1
 
 
 def _stretches(thread: Thread) -> Iterator[tuple[int, list[Context]]]:
@@ -62,7 +75,7 @@ def _history(context: Context) -> list[Entry]:
 
 def _of_damage(damage: Damage, transcript: Transcript) -> Finding:
     thread = next((thread for thread in transcript.threads if thread.file == damage.file), transcript.main)
-    after = bisect_left(thread.turns, damage.line, key=lambda turn: turn.line) + 1
+    after = _turn_after(damage.line, thread)
     summaries = (c for c in thread.compactions if c.kind is Loss.SUMMARY and c.line > damage.line)
     summary = next(summaries, None)
     message, stop = damage.message, after

@@ -1,8 +1,8 @@
 """How each provider's API groups entries into messages, and how its errors name one."""
 
 import re
-from collections.abc import Callable, Iterable
-from itertools import groupby
+from collections.abc import Callable
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 from lapse.transcript.context import Context
@@ -28,17 +28,11 @@ def address_in(error: str) -> Address | None:
     return None
 
 
-def _history(context: Context) -> Iterable[Entry]:
-    return (entry for entry in context if entry.kind is not Kind.SYSTEM and entry.role != "system")
-
-
 def _by_side(context: Context) -> Messages:
-    """Anthropic and Gemini have two roles, and take the system prompt apart. Results open their message."""
-    sides = groupby(_history(context), key=lambda entry: entry.kind in FROM_MODEL)
-    return [
-        list(entries) if from_model else sorted(entries, key=lambda entry: entry.kind is not Kind.RESULT)
-        for from_model, entries in sides
-    ]
+    """Anthropic and Gemini take the system prompt apart, and results as the opening of a user's message."""
+    history = dropwhile(lambda entry: entry.role == "system", context.history[: context.length])
+    sides = groupby(history, key=lambda entry: "user" if entry.role == "tool" else entry.role)
+    return [sorted(entries, key=lambda entry: entry.kind is not Kind.RESULT) for _, entries in sides]
 
 
 def _chat_messages(context: Context) -> Messages:

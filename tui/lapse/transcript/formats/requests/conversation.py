@@ -10,7 +10,7 @@ from lapse.transcript.formats.requests.losses import SUBSTANCE, Change
 from lapse.transcript.formats.requests.messages import PieceSource, entries_in
 from lapse.transcript.formats.requests.request import Request
 from lapse.transcript.jsonl import Record
-from lapse.transcript.model import Loss
+from lapse.transcript.model import Loss, Refusal
 
 Identity = tuple[str, bool, int, str]
 
@@ -83,6 +83,10 @@ class Conversation:
             entries = [entry for message in self._align(request, place) for entry in message]
             if not set(self.thread.history).isdisjoint(e for e in entries if e.kind in SUBSTANCE):
                 self._note_answer(self._echo(entries))
+
+    def note_refusal(self, request: Request, place: Place) -> None:
+        preamble: list[list[Entry]] = [[] for _ in range(request.first_index)]
+        self.thread.refused = Refusal(place.line, preamble + self._align(request, place))
 
     def _align(self, request: Request, place: Place) -> list[list[Entry]]:
         """The entries of each message. Only a message that is new or changed is read."""

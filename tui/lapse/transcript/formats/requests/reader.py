@@ -19,6 +19,7 @@ from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record, encode
 
 _MOST_OPEN_THREADS = 200
+_INVALID_REQUEST = 400
 _DELEGATING_TOOL = re.compile(r'spawn_agent|"name":"(?:\w*agent|task|delegate\w*)"', re.IGNORECASE)
 _PROJECT = re.compile(r"(?:<cwd>\s*|[wW]orking directory: |Workspace Directories:\W+- )((?:/|\w:\\)[^\n<]*)")
 _MISSING_HISTORY = "(earlier history, which the provider stores and this log lacks)"
@@ -57,6 +58,9 @@ class RequestReader(LineReader):
         elif purpose is not Purpose.SIDE:
             conversation = self._continued_by(request) or self._latest(request)
             conversation.overhear(request, place)
+            # A request that continues a stored response holds too little to be judged alone.
+            if request.status == _INVALID_REQUEST and not request.continues:
+                conversation.note_refusal(request, place)
             if purpose is Purpose.SUMMARISE and not request.failed:
                 written = (entry for message in request.answer for entry in entries_in(message))
                 conversation.summariser_wrote = "".join(e.text for e in written if e.kind is Kind.REPLY)

@@ -34,7 +34,7 @@ class Request:
         sent = next((self.body[key] for key in _HISTORY_KEYS if self.body.get(key)), None)
         messages = [{"role": "user", "content": sent}] if isinstance(sent, str) else fields.mappings(sent)
         opening = next((n for n, message in enumerate(messages) if not _instructs(message)), len(messages))
-        self.messages = messages[opening:]
+        self.messages, self.first_index = messages[opening:], opening
         self.system = [_system_message(self.body[key]) for key in _SYSTEM_KEYS if self.body.get(key)]
         self.system += [_system_message(m.get("content")) for m in messages[:opening] if "tools" not in m]
         offers = [self.body.get("tools"), self.body.get("functions")]
@@ -89,11 +89,14 @@ class Request:
         return fields.first_text(self.wrapper, ("path", "url")).partition("?")[0]
 
     @property
+    def status(self) -> int:
+        return fields.count(self.wrapper.get("status")) or fields.count(self.wrapper.get("status_code"))
+
+    @property
     def failed(self) -> bool:
         """A stream that broke after the model began to speak is still an answer."""
-        status = fields.count(self.wrapper.get("status")) or fields.count(self.wrapper.get("status_code"))
         broke = self.wrapper.get("error") or self.wrapper.get("aborted") or self.response.get("error")
-        return status >= 400 or (bool(broke) and not self.answer)
+        return self.status >= 400 or (bool(broke) and not self.answer)
 
     @property
     def surely_answered(self) -> bool:
