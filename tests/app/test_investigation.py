@@ -95,7 +95,13 @@ async def test_the_help_and_the_palette_list_every_action(tmp_path):
         await user.press("?")
 
         assert {title for title in titles if title not in user.sees} == set()
-        assert titles - offered == {"Stop the search", "Choose a thread", "Leave the subagent"}
+        assert titles - offered == {
+            "Stop the search",
+            "Choose a thread",
+            "Leave the subagent",
+            "Next hit",
+            "Previous hit",
+        }
 
 
 @pytest.mark.parametrize(("turns", "room"), [(1, 50), (7, 50), (49, 50), (51, 50), (9973, 61)])

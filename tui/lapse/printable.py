@@ -1,10 +1,22 @@
 """Makes untrusted text safe to put on a terminal. All transcript text passes through here."""
 
+import os
 import re
+import unicodedata
 
 # C0 but for tab and newline, DEL and C1, bidi controls, line separators, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTROL_PICTURES = 0x2400
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_ASCII_SIGNS = {
+    sign: plain
+    for plain, signs in {
+        "#": "█■▉▊▋▌▐", "%": "▓", "*": "▒•●◆", "&": "▚", ".": "░·…", "_": "▁▂▃▔", "o": "▄▅▆▇○", "=": "━═",
+        "-": "─╍╌−–—", "|": "│┊┤▎▏▍", "+": "╭╮╰╯✓", "X": "✗", "x": "⊘×", "!": "≠", "^": "▲↑", "v": "↓▼",
+        ">": "▶❯→↳▸", "<": "←", "@": "↻", "'": "‘’", '"': "“”",
+    }.items()
+    for sign in signs
+}  # fmt: skip
 
 
 def printable(text: str) -> str:
@@ -17,6 +29,24 @@ def one_line(text: str, width: int = 200) -> str:
     head = text[: width * 8]
     line = printable(" ".join(head.split()))
     return line if len(line) <= width and len(head) == len(text) else line[: width - 1].rstrip() + "…"
+
+
+def is_unicode_terminal() -> bool:
+    """Python writes UTF-8 even where the locale is plain C, so the locale itself is asked."""
+    named = os.environ.get("LC_ALL") or os.environ.get("LC_CTYPE") or os.environ.get("LANG") or "utf-8"
+    return "utf" in named.lower()
+
+
+def as_ascii(text: str) -> str:
+    """Takes as many cells as the text does, so that columns stay in line."""
+    return text if text.isascii() else _NOT_ASCII.sub(_in_ascii, text)
+
+
+def _in_ascii(match: re.Match[str]) -> str:
+    from rich.cells import cell_len
+
+    plain = _ASCII_SIGNS.get(match[0]) or unicodedata.normalize("NFKD", match[0])[0]
+    return (plain if plain.isascii() else "?") * cell_len(match[0])
 
 
 def _stand_in(match: re.Match[str]) -> str:

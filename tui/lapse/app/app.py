@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -10,12 +10,15 @@ from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
+from textual.filter import LineFilter
 from textual.screen import Screen
 
+from lapse.app.ascii import Ascii
 from lapse.app.look import THEMES
 from lapse.app.screen import MainScreen
 from lapse.errors import LapseError
-from lapse.printable import printable
+from lapse.printable import is_unicode_terminal, printable
+from lapse.settings import settings
 
 
 class LapseApp(App[LapseError]):
@@ -30,7 +33,11 @@ class LapseApp(App[LapseError]):
         self._first_screen = first_screen
         for theme in THEMES:
             self.register_theme(theme)
-        self.theme = THEMES[0].name
+        self.theme = f"lapse-{settings().theme}"
+        self._is_ascii = settings().ascii or not is_unicode_terminal()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), Ascii()] if self._is_ascii else super().get_line_filters()
 
     def get_default_screen(self) -> Screen[Any]:
         return self._first_screen

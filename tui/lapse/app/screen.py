@@ -6,19 +6,21 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from lapse.app.look import THEMES
+from lapse.errors import LapseError
 from lapse.printable import printable
+from lapse.settings import settings
 
 
-def key(keys: str, action: str, title: str, detail: str = "", shown_as: str | None = None) -> Binding:
-    """The first of `keys` is the one that hints show."""
-    name = action.replace("_", "-").replace("('", "-").replace("')", "")
-    return Binding(keys, action, title, tooltip=detail, key_display=shown_as, id=name)
+def key(keys: str, action: str, title: str, detail: str = "") -> Binding:
+    """The settings can give other keys, under the title in lower case with dashes."""
+    name = title.lower().replace(" ", "-")
+    return Binding(settings().keys.get(name, keys), action, title, tooltip=detail, id=name)
 
 
 COMMON_KEYS = [
     key("T", "switch_theme", "Light or dark"),
     key("question_mark", "help", "Help", "Every key, and what the signs mean"),
-    key("q", "leave", "Quit"),
+    key("q", "leave", "Quit", "Or go back to the screen before"),
 ]
 
 
@@ -43,6 +45,14 @@ class MainScreen(Screen[None]):
             printable(message), severity="error" if problem else "information", markup=False, timeout=8
         )
 
+    def fail(self, error: LapseError) -> None:
+        """Leaves this screen because of bad input."""
+        if len(self.app.screen_stack) > 1:
+            self.tell(str(error), problem=True)
+            self.dismiss()
+        else:
+            self.app.exit(error)
+
     def action_help(self) -> None:
         from lapse.app.dialogs.help import Help
 
@@ -52,4 +62,7 @@ class MainScreen(Screen[None]):
         self.app.theme = next(theme.name for theme in THEMES if theme.dark != self.app.current_theme.dark)
 
     def action_leave(self) -> None:
-        self.app.exit()
+        if len(self.app.screen_stack) > 1:
+            self.dismiss()
+        else:
+            self.app.exit()

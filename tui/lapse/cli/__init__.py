@@ -2,13 +2,16 @@
 
 import gc
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lapse import __version__
 from lapse.cli.output import Exit, complain
 from lapse.errors import LapseError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = (
     "open",
@@ -39,9 +42,17 @@ class _Lapse(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args and args[0] not in (*COMMANDS, "--version", *ctx.help_option_names):
+        is_command = (
+            args[0] in (*COMMANDS, "--version", *ctx.help_option_names) if args else ctx.resilient_parsing
+        )
+        if not is_command:
             args = ["open", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
 
     def invoke(self, ctx: click.Context) -> Any:
         # Imports and transcripts make many lasting objects, which frequent collections would only rescan.
@@ -65,6 +76,7 @@ def main() -> None:
     \b
     Examples:
       lapse demo
+      lapse
       lapse SESSION.jsonl --ledger lapse.yaml
 
     Exit status: 0 nothing found, 1 something found, 2 bad usage or input, 3 inconclusive or the agent failed.

@@ -10,17 +10,18 @@ from lapse.printable import one_line
 from lapse.transcript.captions import entry_caption, entry_gist, tokens_caption
 from lapse.transcript.entry import Entry
 from lapse.transcript.model import Thread, Transcript
+from lapse.transcript.moments import turn_at
 from lapse.units import counted
 
 
 @click.command("context")
 @reading_options
-@click.option("--turn", "number", type=int, help="The turn, counted from 1. By default, the last.")
+@click.option("--turn", "when", metavar="N", help="The turn, or a time such as 14:05. By default, the last.")
 @click.option(
     "--since", type=int, metavar="TURN", help="Print what was kept, lost and added since this turn."
 )
 @json_option
-def command(opening: Opening, number: int | None, since: int | None, as_json: bool) -> None:
+def command(opening: Opening, when: str | None, since: int | None, as_json: bool) -> None:
     """Print what the model received at a turn.
 
     \b
@@ -30,7 +31,7 @@ def command(opening: Opening, number: int | None, since: int | None, as_json: bo
     """
     transcript = opening.load()
     thread = transcript.thread(opening.thread)
-    turn = thread.turn(len(thread.turns) if number is None else number)
+    turn = thread.turn(len(thread.turns) if when is None else turn_at(thread, when))
     if transcript.damage:
         note(f"{counted(len(transcript.damage), 'damaged line')} met; `lapse report` lists them")
     if transcript.unknown_records:

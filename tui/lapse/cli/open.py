@@ -1,47 +1,103 @@
-"""`lapse FILE`: opens a transcript in the app."""
+"""`lapse [PATH]`: opens a transcript in the app, or a folder in the browser."""
 
 import os
+import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
 
-from lapse.cli.options import transcript_options
+from lapse.cli.options import NO_PATH, optional_transcript_options
 from lapse.diagnosis.opening import Opening
 from lapse.errors import LapseError
+from lapse.settings import settings
+
+if TYPE_CHECKING:
+    from lapse.app.screen import MainScreen
+
+_SESSION_ID = re.compile(r"[\w-]{6,}")
 
 
-@click.command("open")
-@transcript_options
+@click.command("open", short_help="Open a transcript, or browse sessions. The word can be left out.")
+@optional_transcript_options
 @click.option(
-    "--agent", metavar="NAME", default="", help="The agent, or its command, that `r` and `b` offer."
+    "--at", default="", metavar="WHEN", help="Start at a turn (71), a time (14:05) or a line (line 412)."
 )
-def command(opening: Opening, agent: str) -> None:
-    """Open a transcript in the app. The word `open` can be left out.
+@click.option(
+    "--agent",
+    metavar="NAME",
+    default=lambda: settings().agent,
+    help="The agent, or command, that replays offer.",
+)
+def command(opening: Opening, at: str, agent: str) -> None:
+    """Open a transcript, or a session by its id. With a folder or nothing, browse sessions.
 
-    When the output is not a terminal, the report is printed instead.
+    When the output is not a terminal, this prints what `lapse report` or `lapse scan` would.
 
     \b
-    Example:
-      lapse SESSION.jsonl --ledger lapse.yaml
+    Examples:
+      lapse
+      lapse SESSION.jsonl --ledger lapse.yaml --at 14:05
+      lapse 5e38f3ad
     """
-    show(opening, agent)
+    path = opening.path
+    if path == NO_PATH or os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
+        _browse(None if path == NO_PATH else path, opening, agent)
+        return
+    if not os.path.lexists(path) and _SESSION_ID.fullmatch(str(path)):
+        from lapse.catalog.finding import session_by_id
+
+        opening = replace(opening, path=session_by_id(str(path)))
+    show(opening, agent, at)
 
 
-def show(opening: Opening, agent: str = "") -> None:
+def show(opening: Opening, agent: str = "", at: str = "") -> None:
     if not sys.stdout.isatty():
         from lapse.cli.report import report
 
         report(opening)
         return
     loading = opening.start_loading()
+
+    def screen() -> "MainScreen":
+        from lapse.app.investigation.screen import Investigation, Start
+
+        return Investigation(_with_suggestions(opening), loading, agent, Start(at))
+
+    _run(screen)
+
+
+def _browse(folder: Path | None, opening: Opening, agent: str) -> None:
+    if not sys.stdout.isatty():
+        from lapse.cli.scan import command as scan
+
+        words = [
+            *([str(folder)] if folder else []),
+            *(["--ledger", str(opening.ledger)] if opening.ledger else []),
+        ]
+        scan.invoke(scan.make_context("scan", words, click.get_current_context().parent))
+        return
+
+    def screen() -> "MainScreen":
+        from lapse.app.browser.screen import Browser
+
+        return Browser(folder, _with_suggestions(opening), agent)
+
+    _run(screen)
+
+
+def _with_suggestions(opening: Opening) -> Opening:
+    return replace(opening, suggest=opening.suggest or None)
+
+
+def _run(first_screen: Callable[[], "MainScreen"]) -> None:
     _listen_to_terminal()
-
     from lapse.app.app import LapseApp
-    from lapse.app.investigation.screen import Investigation
 
-    app = LapseApp(Investigation(replace(opening, suggest=opening.suggest or None), loading, agent))
+    app = LapseApp(first_screen())
     if error := app.run():
         raise error
     click.get_current_context().exit(app.return_code or 0)

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from lapse.cli.output import note
-from lapse.diagnosis.causes import BURIED_TOKENS
 from lapse.diagnosis.opening import Opening
 from lapse.rules.judges import JUDGES, Judging
+from lapse.settings import settings
 from lapse.transcript.formats import FORMAT_NAMES
 from lapse.units import parse_count
 
@@ -38,8 +38,11 @@ redact_option = click.option(
     help="Keep keys, passwords, email addresses and home paths as they are.",
 )
 
+NO_PATH = Path("\0")
+"""No file can have this name."""
+
+_FILE: Decorator = click.argument("path", metavar="FILE", type=PATH)
 _READING: list[Decorator] = [
-    click.argument("path", metavar="FILE", type=PATH),
     click.option("--thread", metavar="ID", help="A subagent's thread, in place of the main one."),
     click.option(
         "--format", type=click.Choice(FORMAT_NAMES), help="Read FILE as this, whatever it looks like."
@@ -49,21 +52,30 @@ _READING: list[Decorator] = [
 _JUDGING: list[Decorator] = [
     click.option("--ledger", type=PATH, help="The rules. By default, found beside FILE or in its project."),
     click.option(
-        "--judge", type=click.Choice(JUDGES), default="auto", help="What decides whether a rule survived."
+        "--judge",
+        type=click.Choice(JUDGES),
+        default=lambda: settings().judge,
+        help="What decides whether a rule survived.",
     ),
     click.option(
-        "--judge-cmd", metavar="COMMAND", help="A CLI that judges each summary, from a prompt on its input."
+        "--judge-cmd",
+        default=lambda: settings().judge_cmd,
+        metavar="COMMAND",
+        help="A CLI that judges each summary, from a prompt on its input.",
     ),
     click.option(
-        "--models", type=PATH, metavar="DIR", help="Read the semantic judge's models from this folder."
+        "--models",
+        default=lambda: settings().models,
+        type=PATH,
+        metavar="DIR",
+        help="Read the semantic judge's models from this folder.",
     ),
     click.option("--suggest", is_flag=True, help="Also follow the rules that `lapse rules suggest` finds."),
     click.option(
         "--buried",
         type=TOKENS,
-        default=BURIED_TOKENS,
-        show_default=True,
-        help="How many tokens bury a kept rule.",
+        default=lambda: settings().buried,
+        help="How many tokens bury a kept rule. By default, 20k.",
     ),
 ]
 
@@ -81,12 +93,20 @@ def caps_options(callback: Callback) -> Callback:
 
 def reading_options(callback: Callback) -> Callback:
     """FILE and how to read it, passed on as `opening`."""
-    return _as_opening(callback, _READING)
+    return _as_opening(callback, [_FILE, *_READING])
 
 
 def transcript_options(callback: Callback) -> Callback:
     """As `reading_options`, with the ledger and the judge."""
-    return _as_opening(callback, _READING + _JUDGING)
+    return _as_opening(callback, [_FILE, *_READING, *_JUDGING])
+
+
+def optional_transcript_options(callback: Callback) -> Callback:
+    """As `transcript_options`, but the path may be left out, and is then `NO_PATH`."""
+    path: Decorator = click.argument(
+        "path", required=False, type=PATH, callback=lambda _, __, given: given or NO_PATH
+    )
+    return _as_opening(callback, [path, *_READING, *_JUDGING])
 
 
 def _as_opening(callback: Callback, decorators: list[Decorator]) -> Callback:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from lapse.printable import printable
+from lapse.printable import as_ascii, is_unicode_terminal, printable
 
 SCHEMA = 1
 
@@ -34,7 +34,11 @@ def say_parts(parts: Iterable[tuple[str, str | None]]) -> None:
 
 def _styled(text: str, colour: str | None, bold: bool) -> str:
     encoding = sys.stdout.encoding or "utf-8"
-    shown = printable(text).encode(encoding, "replace").decode(encoding)
+    shown = (
+        printable(text)
+        if encoding.lower().startswith("utf") and is_unicode_terminal()
+        else as_ascii(printable(text))
+    )
     return (
         click.style(shown, fg=colour, bold=bold)
         if (colour or bold) and not os.environ.get("NO_COLOR")

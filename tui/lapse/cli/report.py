@@ -1,11 +1,15 @@
 """`lapse report`: the diagnosis, without a screen."""
 
+import time
+from typing import NoReturn
+
 import click
 
 from lapse.cli.options import json_option, transcript_options
 from lapse.cli.output import Exit, finish, print_json, say
 from lapse.diagnosis import sentences
 from lapse.diagnosis.as_json import report_json
+from lapse.diagnosis.following import POLL_SECONDS, Following, news
 from lapse.diagnosis.lifetime import lifetime
 from lapse.diagnosis.opening import Opening
 from lapse.diagnosis.remedies import remedy
@@ -22,25 +26,50 @@ _SPARK_WIDTH = 60
 
 @click.command("report")
 @transcript_options
+@click.option(
+    "--follow", is_flag=True, help="Then keep reading, and tell of each rule that is lost or broken."
+)
 @json_option
-def command(opening: Opening, as_json: bool) -> None:
+def command(opening: Opening, follow: bool, as_json: bool) -> None:
     """Say where each rule left the context, and what broke it.
 
     \b
     Example:
       lapse report SESSION.jsonl --ledger lapse.yaml
     """
+    if follow:
+        _follow(opening, as_json)
     report(opening, as_json)
 
 
 def report(opening: Opening, as_json: bool = False) -> None:
     diagnosis = opening.diagnose()
+    _show(diagnosis, opening, as_json)
+    finish(Exit.FOUND if diagnosis.found_something else Exit.NOTHING_FOUND)
+
+
+def _follow(opening: Opening, as_json: bool) -> NoReturn:
+    """Ends on Ctrl-C. With --json, each piece of news is one more line."""
+    following = Following(opening, opening.start_loading())
+    known = opening.diagnose(opening.with_window(following.catch_up()))
+    _show(known, opening, as_json)
+    while True:
+        time.sleep(POLL_SECONDS)
+        if following.has_changed(known):
+            before, known = known, opening.diagnose(opening.with_window(following.catch_up()))
+            for sentence in news(before, known):
+                if as_json:
+                    print_json({"news": sentence})
+                else:
+                    say(f"! {sentence}", colour="red")
+
+
+def _show(diagnosis: Diagnosis, opening: Opening, as_json: bool) -> None:
     thread = diagnosis.transcript.thread(opening.thread)
     if as_json:
         print_json(report_json(diagnosis, thread))
     else:
         _print(diagnosis, thread)
-    finish(Exit.FOUND if diagnosis.found_something else Exit.NOTHING_FOUND)
 
 
 def _print(diagnosis: Diagnosis, thread: Thread) -> None:

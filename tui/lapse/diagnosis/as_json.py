@@ -26,7 +26,14 @@ def report_json(diagnosis: Diagnosis, thread: Thread) -> Json:
         "threads": [_thread(each) for each in transcript.threads],
         "window": thread.window or None,
         "turns": [
-            {"turn": t.number, "line": t.line, "input_tokens": t.input_tokens, "estimated": t.estimated}
+            {
+                "turn": t.number,
+                "line": t.line,
+                "input_tokens": t.input_tokens,
+                "estimated": t.estimated,
+                "time": t.time or None,
+                "model": t.model or None,
+            }
             for t in thread.turns
         ],
         "compactions": [

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from lapse.diagnosis.causes import BURIED_TOKENS
 from lapse.diagnosis.result import Diagnosis
 from lapse.errors import LapseError
 from lapse.rules.judges import Judging, text_judge
 from lapse.rules.judges.base import Judge
+from lapse.settings import Settings
 from lapse.transcript.loading import Loading, collector_paused
 from lapse.transcript.model import Transcript
 
@@ -25,7 +25,7 @@ class Opening(Struct, frozen=True):
     """The model's limit in tokens, in place of any that the log records."""
     suggest: bool | None = False
     """Whether to follow suggested rules too. None means only if there is no ledger."""
-    buried: int = BURIED_TOKENS
+    buried: int = Settings().buried
 
     def start_loading(self) -> Loading:
         return Loading(self.path, self.format)

@@ -1,14 +1,18 @@
 """The typed result that the app and the CLI both show."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
-from lapse.diagnosis.caps import Advice
-from lapse.diagnosis.loops import Loop
 from lapse.rules.rule import Ledger, Rule
 from lapse.rules.states import LOST, Cause
 from lapse.rules.timeline import Standing, Timeline
 from lapse.transcript.entry import Entry
 from lapse.transcript.model import MAIN, Thread, Transcript
+
+if TYPE_CHECKING:  # The app paints before it needs these, and they are slow to import.
+    from lapse.diagnosis.caps import Advice
+    from lapse.diagnosis.loops import Loop
 
 
 class Violation(Struct, frozen=True, eq=False):
@@ -65,8 +69,8 @@ class Diagnosis(Struct, frozen=True, eq=False):
     findings: tuple[Finding, ...] = ()
     unread: tuple[Entry, ...] = ()
     """Calls whose commands may have changed files in ways that could not be read."""
-    loops: tuple[Loop, ...] = ()
-    caps: dict[str, list[Advice]] = {}
+    loops: "tuple[Loop, ...]" = ()
+    caps: "dict[str, list[Advice]]" = {}
     """The caps on output that would save most, by thread id."""
 
     @property

@@ -54,7 +54,7 @@ class JsonLines:
     ) -> None:
         self._input, self._source, self._report = data, source, report
         self._decode = msgspec.json.Decoder(shape).decode
-        self._last_good = b""
+        self._last_good, self._last_good_at = b"", 0
         self._line_is_open = False
         self.offset = len(codecs.BOM_UTF8) if data.read(0, 3) == codecs.BOM_UTF8 else 0
         self.line = 0
@@ -78,10 +78,18 @@ class JsonLines:
             except (ValueError, RecursionError):
                 yield from self._salvage(line, Place(source, self.line, start), self._report)
             else:
-                self._last_good = line
+                self._last_good, self._last_good_at = line, start
                 yield record, Place(source, self.line, start, len(line))
         if self.at_end and rest.strip():
             yield from self._last_line(rest)
+
+    def still_stands(self) -> bool:
+        """A file that was replaced or rewritten no longer has the last record where it was."""
+        try:
+            end = self._input.read(self._last_good_at, len(self._last_good))
+            return end == self._last_good and self._input.size() >= self.offset
+        except LapseError:
+            return False
 
     def _next_block(self) -> bytes:
         size = _BLOCK

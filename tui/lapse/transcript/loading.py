@@ -44,6 +44,14 @@ class Loading:
             return self._current != 0
         return True
 
+    @property
+    def file(self) -> str:
+        return self._input.name
+
+    def can_go_on(self) -> bool:
+        """Whether each file has at most grown since it was read, so that `advance` gives the truth."""
+        return all(reader.can_go_on() for reader in self._readers)
+
     def finish(self) -> Transcript:
         with collector_paused():
             while self.advance():

@@ -26,6 +26,7 @@ from lapse.transcript.captions import SOURCE_NAMES
 from lapse.units import short_count
 
 _NARROW = 110
+_FEWEST_TURNS = 8
 
 
 class TurnPicked(Message):
@@ -41,11 +42,13 @@ class Chart(Widget):
         super().__init__()
         self._view: View | None = None
         self._cursor = 1
+        self._span: tuple[int, int] | None = None
+        """The first turn in view and how many are, when zoomed in."""
         self.what_if: WhatIf | None = None
         self._extra_lanes: dict[str, Lane] = {}
         self._scale, self._margin = Scale(1, 0, 0), 0
         self._rows: list[list[Segment]] = []
-        self._drawn_for: tuple[Size, look.Colours] | None = None
+        self._drawn_for: object = None
         self._lanes: list[Lane] = []
 
     def show(self, view: View, cursor: int) -> None:
@@ -54,6 +57,30 @@ class Chart(Widget):
         changed, self._view, self._cursor = view is not self._view, view, cursor
         if changed:
             self._arrange()
+        self._frame()
+
+    def zoom(self, factor: float) -> None:
+        """Keeps the cursor where it is on the screen."""
+        turns = max(_FEWEST_TURNS, round(self._scale.turns / factor))
+        self._span = (round(self._cursor - (self._cursor - self._scale.first) / factor), turns)
+        self._frame()
+
+    def pan(self, direction: int) -> int:
+        """Moves by half of what is in view, and gives that distance for the cursor to follow."""
+        distance = direction * max(1, self._scale.turns // 2)
+        if self._span:
+            self._span = (self._span[0] + distance, self._span[1])
+        return distance
+
+    def _frame(self) -> None:
+        """Fits the span to the thread, with the cursor in it."""
+        last = self._view.last_turn if self._view else 0
+        if self._span and self._span[1] < last:
+            first, turns = self._span
+            first = min(max(first, self._cursor - turns + 1), self._cursor)
+            self._span = (max(1, min(first, last - turns + 1)), turns)
+        else:
+            self._span = None
         self.refresh()
 
     def overlay(self, what_if: WhatIf | None) -> None:
@@ -92,7 +119,7 @@ class Chart(Widget):
     def render_line(self, y: int) -> Strip:
         view, size, colours = self._view, self.size, look.colours_of(self)
         bar_rows = size.height - len(self._lanes) - 1
-        if view and bar_rows > 0 and self._drawn_for != (size, colours):
+        if view and bar_rows > 0 and self._drawn_for != (size, colours, self._span):
             self._draw(view, bar_rows, colours)
         if view is None or bar_rows < 1 or not self._scale.width:
             return Strip.blank(size.width, self.rich_style)
@@ -120,7 +147,10 @@ class Chart(Widget):
         """All that does not depend on the cursor."""
         width, longest = self.size.width, max((cell_len(lane.label) for lane in self._lanes), default=0)
         self._margin = max(7, min(longest + 2, width // 5))
-        scale = self._scale = Scale(1, view.last_turn, width - self._margin - (15 if width < _NARROW else 22))
+        first, turns = self._span or (1, view.last_turn)
+        scale = self._scale = Scale(
+            first, first + turns - 1, width - self._margin - (15 if width < _NARROW else 22)
+        )
         ticks = {0: short_count(plot.ceiling(view)), bar_rows - 1: "0"}
         labels = [(f"{ticks.get(y, '')} ┤".rjust(self._margin), colours.muted) for y in range(bar_rows)]
         labels += [(_fitted(f" {lane.label}", self._margin - 1) + " ", "") for lane in self._lanes]
@@ -131,7 +161,7 @@ class Chart(Widget):
             plot.draw_curve(rows[:bar_rows], self.what_if.curve, plot.ceiling(view), scale, colours)
         gap = (" " * (scale.room - scale.width + 1), "")
         self._rows = [self._segments([label, *row, gap]) for label, row in zip(labels, rows, strict=True)]
-        self._drawn_for = (self.size, colours)
+        self._drawn_for = (self.size, colours, self._span)
 
     def _segments(self, cells: Sequence[Cell]) -> list[Segment]:
         base, runs = self.visual_style.rich_style, groupby(cells, key=itemgetter(1))

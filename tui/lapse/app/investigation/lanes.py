@@ -10,6 +10,7 @@ from lapse.app.investigation.plot import Cell
 from lapse.app.investigation.scale import Scale
 from lapse.app.investigation.view import View
 from lapse.diagnosis.caps import WhatIf
+from lapse.diagnosis.phrases import Hits
 from lapse.diagnosis.result import RuleReport
 from lapse.printable import one_line
 from lapse.rules.timeline import Timeline
@@ -41,6 +42,22 @@ def rule_lanes(view: View, most: int) -> list[Lane]:
 
         lanes.append(Lane(f"+{len(hidden)} rules", cells))
     return lanes
+
+
+def phrase_lane(hits: Hits) -> Lane:
+    """A mark at each hit, over a line that shows when the phrase was in the context."""
+
+    def cells(scale: Scale, colours: look.Colours) -> list[Cell]:
+        held = (not hits.in_context.isdisjoint(scale.turns_at(column)) for column in range(scale.width))
+        ground = [("─", colours.accent) if is_held else plot.EMPTY for is_held in held]
+        return plot.marked(scale, ((turn, ("●", colours.accent)) for turn in hits.by_turn), ground)
+
+    def caption(turn: int, colours: look.Colours) -> Cell:
+        return (
+            ("in context", colours.accent) if turn in hits.in_context else ("not in context", colours.muted)
+        )
+
+    return Lane(f"/{one_line(hits.phrase, 20)}", cells, caption)
 
 
 def what_if_lane(what_if: WhatIf) -> Lane:

@@ -1,13 +1,15 @@
 """Reads and judges in a worker, and posts finished views as it goes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 
 from msgspec.structs import replace
 from textual.message import Message
 
 from lapse.app.investigation.view import View
+from lapse.diagnosis.following import Following
 from lapse.diagnosis.opening import Opening
 from lapse.diagnosis.result import Diagnosis
 from lapse.errors import LapseError
@@ -43,43 +45,49 @@ class _Cancelled(Exception):
 
 
 class Loader:
-    """One pass: reads what is new, judges by text, and then with the better judge if there is one."""
+    """Reads, judges by text, and then judges with the better judge if there is one."""
 
-    def __init__(self, opening: Opening, loading: Loading, post: Callable[[Message], object]) -> None:
-        self._loading, self._post, self._stop = loading, post, Event()
-        self._opening = replace(
-            opening, judging=replace(opening.judging, on_notice=self._on_notice, stop=self._stop)
-        )
+    def __init__(self, opening: Opening, post: Callable[[Message], object]) -> None:
+        self._post, self._stop = post, Event()
+        judging = replace(opening.judging, on_notice=self._on_notice, stop=self._stop)
+        self._opening = replace(opening, judging=judging)
         self._next_report = 0.0
         self._doing = "judging"
 
     def stop(self) -> None:
         self._stop.set()
 
-    def run(self, transcript: Transcript | None = None) -> None:
+    def load(self, loading: Loading) -> None:
+        """The first pass, in which the chart fills in as the file is read."""
+        with self._pass():
+            transcript = self._read(loading)
+            self._send(
+                Progressed("judging", View(Diagnosis(transcript), transcript.thread(self._opening.thread).id))
+            )
+            self._judge(transcript, quickly_first=True)
+
+    def update(self, following: Following) -> None:
+        """A later pass. The verdicts on screen stay until there are new ones."""
+        with self._pass():
+            self._judge(self._opening.with_window(following.catch_up()), quickly_first=False)
+
+    @contextmanager
+    def _pass(self) -> Iterator[None]:
         try:
             with collector_paused():
-                self._judge(transcript or self._read_all())
+                yield
         except LapseError as error:
             self._send(Failed(error))
         except _Cancelled:
             pass
 
-    def _read_all(self) -> Transcript:
-        transcript = self._read()
-        self._send(
-            Progressed("judging", View(Diagnosis(transcript), transcript.thread(self._opening.thread).id))
-        )
-        return transcript
-
-    def _judge(self, transcript: Transcript) -> None:
+    def _judge(self, transcript: Transcript, *, quickly_first: bool) -> None:
         opening, thread = self._opening, transcript.thread(self._opening.thread).id
-        quick = replace(opening, judging=Judging("text")).diagnose(transcript, self._on_judged)
-        refines = bool(quick.rules) and not opening.judging.is_text_alone
-        self._doing = "refining"
-        self._send(Progressed(self._doing if refines else "", View(quick, thread)))
-        if refines:
-            self._send(Progressed("", View(opening.diagnose(transcript, self._on_judged), thread)))
+        if quickly_first and not opening.judging.is_text_alone:
+            quick = replace(opening, judging=Judging("text")).diagnose(transcript, self._on_judged)
+            self._doing = "refining"
+            self._send(Progressed(self._doing, View(quick, thread)))
+        self._send(Progressed("", View(opening.diagnose(transcript, self._on_judged), thread)))
 
     def _send(self, message: Message) -> None:
         if not self._stop.is_set():
@@ -88,17 +96,14 @@ class Loader:
     def _on_notice(self, text: str) -> None:
         self._send(Noticed(text))
 
-    def _read(self) -> Transcript:
-        while self._loading.advance():
+    def _read(self, loading: Loading) -> Transcript:
+        while loading.advance():
             if self._is_due():
                 began = time.monotonic()
-                view = View(Diagnosis(self._snapshot()))
-                self._send(Progressed(f"reading {self._loading.progress:.0%}", view))
+                view = View(Diagnosis(self._opening.with_window(loading.snapshot())))
+                self._send(Progressed(f"reading {loading.progress:.0%}", view))
                 self._next_report += (time.monotonic() - began) * _PAUSE_PER_SNAPSHOT_SECOND
-        return self._snapshot()
-
-    def _snapshot(self) -> Transcript:
-        return self._opening.with_window(self._loading.snapshot())
+        return self._opening.with_window(loading.snapshot())
 
     def _on_judged(self, share: float) -> None:
         if self._is_due():

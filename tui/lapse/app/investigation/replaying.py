@@ -60,8 +60,7 @@ def _incident(view: View, cursor: int) -> Incident:
     """The violation under the cursor, or else the first one, or else the cursor's turn."""
     if not view.rules:
         raise LapseError("There is no rule to test. Press x on the offending line or call to make one.")
-    at_cursor = view.violations.get(cursor)
-    if violation := at_cursor[0] if at_cursor else view.diagnosis.incident:
+    if violation := view.violation_for(cursor):
         return find_incident(view.diagnosis, violation.rule.id, violation.turn, violation.thread.id)
     likeliest = min((report for report, _ in view.rules), key=lambda r: (not r.rule.checked, not r.lost))
     return find_incident(view.diagnosis, likeliest.rule.id, cursor, view.thread.id, has_check=True)

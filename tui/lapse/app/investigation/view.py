@@ -58,6 +58,11 @@ class View:
     def filling(self) -> Filling:
         return filling_of(self.thread, self.transcript.project)
 
+    def violation_for(self, turn: int) -> Violation | None:
+        """The one at this turn, or else the incident."""
+        here = self.violations.get(turn)
+        return here[0] if here else self.diagnosis.incident
+
     def spawned_at(self, turn: int) -> list[Thread]:
         calls = self.thread.turns[turn - 1].entries if self.subagents and 1 <= turn <= self.last_turn else []
         ids = dict.fromkeys(

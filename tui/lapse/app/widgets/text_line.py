@@ -31,18 +31,19 @@ class TextLine(Widget):
 class Hints(Widget):
     """The keys most worth knowing. Those before the last give way when the screen is narrow."""
 
-    _hints: Sequence[tuple[str, str, str]] = ()
-
-    def show(self, hints: Sequence[tuple[str, str, str]]) -> None:
-        """Each hint is a key, a word for it, and the screen's action that a click runs."""
+    def __init__(self, hints: Sequence[tuple[str, str]]) -> None:
+        """Each hint is an action of the screen, and a word for it. Its key is the one that is bound now."""
+        super().__init__(id="hints")
         self._hints = hints
-        self.refresh()
 
     def render_line(self, y: int) -> Strip:
         accent = Style(color=colours_of(self).accent, bold=True)
+        bound = reversed(self.screen.active_bindings.values())
+        keys = {active.binding.action: self.app.get_key_display(active.binding) for active in bound}
         hints = [
-            Text.assemble((key, accent), f" {word}", meta={"action": action})
-            for key, word, action in self._hints
+            Text.assemble((keys[action], accent), f" {word}", meta={"action": action})
+            for action, word in self._hints
+            if action in keys
         ]
         while len(hints) > 1 and sum(hint.cell_len + 2 for hint in hints) - 2 > self.size.width:
             del hints[-2]

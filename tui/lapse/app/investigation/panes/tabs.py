@@ -18,9 +18,9 @@ from lapse.app.investigation.panes.window import WindowPane
 class Panes(Container):
     def __init__(self) -> None:
         super().__init__(id="panes")
-        self.replay, self.window = ReplayPane(), WindowPane()
+        self.turn, self.window, self.replay = TurnPane(), WindowPane(), ReplayPane()
         self.by_name: dict[str, Pane] = {
-            "turn": TurnPane(),
+            "turn": self.turn,
             "context": ContextPane(),
             "compaction": CompactionPane(),
             "rules": RulesPane(),

@@ -1,6 +1,7 @@
 """The Turn pane: any violation, then what came to the model, and what it did."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from lapse.app import look
 from lapse.app.entry_lines import entry_lines, evidence_lines
@@ -8,24 +9,30 @@ from lapse.app.investigation.panes.base import DocumentPane
 from lapse.app.investigation.view import View
 from lapse.app.widgets.document import BLANK, Line, line
 from lapse.diagnosis import sentences
+from lapse.diagnosis.phrases import Hits
 from lapse.diagnosis.remedies import remedy
 from lapse.diagnosis.result import Violation
 from lapse.rules.states import State
 from lapse.transcript.captions import thread_caption, tokens_caption
 from lapse.transcript.entry import Kind
+from lapse.transcript.moments import clock
 from lapse.units import counted
 
 _MOST_ENTRIES = 30
+_MOST_SNIPPETS = 3
 
 
 class TurnPane(DocumentPane):
+    hits: Hits | None = None
+
     def lines(self, view: View, cursor: int, colours: look.Colours) -> Iterator[Line]:
         if not view.last_turn:
             yield line("The model has not answered yet, so there are no turns.")
             return
         turn = view.thread.turn(cursor)
-        facts = " · ".join(filter(None, [tokens_caption(turn), turn.model, _clock(turn.time)]))
+        facts = " · ".join(filter(None, [tokens_caption(turn), turn.model, clock(turn)]))
         yield line((f"Turn {cursor}  ", "bold"), (facts, colours.muted))
+        yield from _hit_lines(self.hits, cursor, colours) if self.hits else ()
         for violation in view.violations.get(cursor, ()):
             yield from (
                 each._replace(rule=violation.rule) for each in _violation_lines(view, violation, colours)
@@ -82,5 +89,10 @@ def _violation_lines(view: View, violation: Violation, colours: look.Colours) ->
     yield line(("fix: ", colours.good), remedy(violation, view.transcript), indent=2)
 
 
-def _clock(time: str) -> str:
-    return time[:19].replace("T", " ")
+def _hit_lines(hits: Hits, cursor: int, colours: look.Colours) -> Iterator[Line]:
+    for entry in hits.by_turn.get(cursor, [])[:_MOST_ENTRIES]:
+        for before, hit, after in islice(hits.snippets(entry), _MOST_SNIPPETS):
+            where = (f"{entry.kind}, line {entry.line}: ", colours.muted)
+            yield line(where, before, (hit, f"reverse {colours.accent}"), after, target=entry)._replace(
+                quote=before + hit + after
+            )

@@ -1,0 +1,64 @@
+"""Other ways to look at the turn under the cursor. Each opens something over the screen."""
+
+from functools import partial
+
+from lapse.app.dialogs.base import Reading
+from lapse.app.dialogs.caps import CapsForm
+from lapse.app.dialogs.prompt import Prompt
+from lapse.app.dialogs.provider_error import ProviderErrorForm
+from lapse.app.investigation.difference import difference_lines
+from lapse.app.investigation.screen import Investigation
+from lapse.app.investigation.targets import open_target
+from lapse.app.look import colours_of
+from lapse.app.widgets.document import Document, line
+from lapse.diagnosis.comparing import compare_contexts
+from lapse.errors import LapseError
+from lapse.transcript.moments import turn_at
+
+
+class Looking:
+    def __init__(self, screen: Investigation) -> None:
+        self._screen, self._view, self._show = screen, screen.view, screen.app.push_screen
+
+    def what_if(self) -> None:
+        chart = self._screen.chart
+        if chart.what_if:
+            chart.overlay(None)
+        else:
+            self._show(CapsForm(self._view.thread), chart.overlay)
+
+    def compare(self) -> None:
+        label = f"Compare turn {self._screen.cursor} with"
+        self._show(Prompt(label, "a turn or a time", partial(turn_at, self._view.thread)), self._compare_with)
+
+    def provider_error(self) -> None:
+        self._show(ProviderErrorForm(self._view, self._screen.cursor), partial(open_target, self._screen))
+
+    def resume(self) -> None:
+        from lapse.catalog.summary import resume_command
+
+        if not (command := resume_command(self._view.transcript)):
+            raise LapseError(
+                f"A file of the format {self._view.transcript.format} has no command that resumes it."
+            )
+        self._screen.app.copy_to_clipboard(command)
+        self._screen.tell(f"Copied: {command}")
+
+    def _compare_with(self, other: int | None) -> None:
+        if other is None:
+            return
+        view, colours, (earlier, later) = (
+            self._view,
+            colours_of(self._screen),
+            sorted((other, self._screen.cursor)),
+        )
+        lines = []
+        for report, timeline in view.rules:
+            before, after = timeline.at(earlier).state, timeline.at(later).state
+            lines.append(
+                line((f"{report.rule.id}  ", "bold"), (f"{before} → {after}", colours.of_state(after)))
+            )
+        lines += difference_lines(
+            compare_contexts(view.thread, earlier, later, view.transcript.project), colours
+        )
+        self._show(Reading(f"From turn {earlier} to turn {later}", Document(lines)))

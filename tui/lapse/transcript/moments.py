@@ -1,0 +1,58 @@
+"""Finds a turn from what people know: its number, a time, or a line of the file."""
+
+import re
+from datetime import datetime
+
+from lapse.errors import LapseError
+from lapse.transcript.model import Thread, Turn
+from lapse.units import parse_time
+
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
+
+
+def turn_at(thread: Thread, text: str) -> int:
+    """`71`, `line 412`, `14:05` on whichever day fits best, or a whole date and time."""
+    text = text.strip()
+    if re.fullmatch(r"\d{1,7}", text):
+        return thread.turn(int(text)).number
+    if line := re.fullmatch(r"(?:line|l) ?(\d{1,12})", text, re.IGNORECASE):
+        return turn_of_line(thread, int(line[1]))
+    timed = [(time, turn.number) for turn in thread.turns if (time := time_of(turn))]
+    if not timed:
+        raise LapseError("this log records no times; give a turn's number, or `line N`")
+    wanted = _wanted(text, [time for time, _ in timed])
+    return min(timed, key=lambda pair: abs(pair[0] - wanted))[1]
+
+
+def turn_of_line(thread: Thread, line: int) -> int:
+    """The turn that wrote this line, or else the first one after it."""
+    reaching = (t.number for t in thread.turns if max([t.line, *(entry.line for entry in t.entries)]) >= line)
+    return next(reaching, len(thread.turns))
+
+
+def time_of(turn: Turn) -> datetime | None:
+    try:
+        return parse_time(turn.time).astimezone()
+    except (LapseError, OverflowError, ValueError):
+        return None
+
+
+def clock(turn: Turn) -> str:
+    """In the user's own zone, which is how they remember it."""
+    time = time_of(turn)
+    return f"{time:%Y-%m-%d %H:%M:%S}" if time else ""
+
+
+def _wanted(text: str, times: list[datetime]) -> datetime:
+    try:
+        if found := _CLOCK.fullmatch(text):
+            hour, minute, second = (int(part or 0) for part in found.groups())
+            days = sorted(
+                {time.replace(hour=hour, minute=minute, second=second, microsecond=0) for time in times}
+            )
+            return min(days, key=lambda day: min(abs(day - time) for time in times))
+        return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise LapseError(
+            f"{text!r} is not a turn (71), a line (line 412) or a time (14:05, 2026-03-02 14:05)"
+        ) from None
