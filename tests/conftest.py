@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -38,6 +39,9 @@ def scratch_home(request, tmp_path_factory, monkeypatch, no_agents):
     if not request.node.path.name.startswith("test_semantic"):
         monkeypatch.delenv("HF_HOME", raising=False)  # With the models in sight, `auto` would run them.
     monkeypatch.setenv("PATH", f"{no_agents}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     return home

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import unicodedata
 
 # C0 but for tab and newline, DEL and C1, bidi controls, line separators, and lone surrogates.
@@ -32,8 +33,9 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def is_unicode_terminal() -> bool:
-    """Python writes UTF-8 even where the locale is plain C, so the locale itself is asked."""
-    named = os.environ.get("LC_ALL") or os.environ.get("LC_CTYPE") or os.environ.get("LANG") or "utf-8"
+    """Where the locale is plain C, Python turns to UTF-8 and sets LC_CTYPE, which then tells nothing."""
+    names = ("LC_ALL", "LANG") if sys.flags.utf8_mode else ("LC_ALL", "LC_CTYPE", "LANG")
+    named = next(filter(None, map(os.environ.get, names)), "utf-8")
     return "utf" in named.lower()
 
 

@@ -14,10 +14,11 @@ from lapse.cli.options import PATH, TOKENS, Decorator, decorated
 from lapse.cli.output import note
 from lapse.cli.searching import agrees, show_progress
 from lapse.diagnosis.result import Diagnosis
-from lapse.replay.agents import AGENT_NAMES, AgentChoice, choose_agent
+from lapse.replay.agents import AGENT_NAMES, AgentChoice, choices_in, choose_agent
 from lapse.replay.incident import Incident, find_incident
 from lapse.replay.runner import Limits, Runner
 from lapse.replay.workspace import Blueprint
+from lapse.settings import settings
 
 _POSITIVE = click.IntRange(min=1)
 _USUAL = Limits()
@@ -95,7 +96,18 @@ class AgentOptions(Struct, frozen=True):
     def choices(self) -> list[AgentChoice]:
         shared = AgentChoice(None, None, self.model, self.arguments, self.program, self.attention_span)
         named = [shared.named(name) for name in self.agents]
-        return [*named, *(replace(shared, command=command) for command in self.commands)] or [shared]
+        if given := [*named, *(replace(shared, command=command) for command in self.commands)]:
+            return given
+        return [
+            replace(
+                shared,
+                name=usual.name,
+                command=usual.command,
+                model=self.model or usual.model,
+                arguments=usual.arguments + self.arguments,
+            )
+            for usual in (choices_in(settings().agent) if settings().agent else [AgentChoice()])
+        ]
 
     def _with_offered_check(self, incident: Incident) -> Limits:
         """A ledger can come from anyone, so its test runs only on a yes that is typed for it."""

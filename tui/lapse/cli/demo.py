@@ -16,6 +16,10 @@ def command(name: str | None, listing: bool, as_json: bool) -> None:
     """Open a scripted incident, with the simulated agent.
 
     NAME is one of those that --list shows; the default is the first.
+
+    \b
+    Example:
+      lapse demo buried-rule
     """
     if listing:
         _print_samples(as_json)

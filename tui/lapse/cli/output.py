@@ -33,12 +33,9 @@ def say_parts(parts: Iterable[tuple[str, str | None]]) -> None:
 
 
 def _styled(text: str, colour: str | None, bold: bool) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
-    shown = (
-        printable(text)
-        if encoding.lower().startswith("utf") and is_unicode_terminal()
-        else as_ascii(printable(text))
-    )
+    can_encode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+    is_unicode = can_encode and (is_unicode_terminal() or not sys.stdout.isatty())
+    shown = printable(text) if is_unicode else as_ascii(printable(text))
     return (
         click.style(shown, fg=colour, bold=bold)
         if (colour or bold) and not os.environ.get("NO_COLOR")

@@ -7,11 +7,12 @@ from lapse.diagnosis.audit.codes import Code
 from lapse.diagnosis.result import Finding
 from lapse.rules.states import Cause, State
 from lapse.rules.timeline import Evidence, Standing
+from lapse.settings import Settings
 from lapse.transcript.entry import Entry
 from lapse.transcript.model import Turn
 from lapse.transcript.tokens import estimate_tokens
 
-BURIED_TOKENS = 20_000
+BURIED_TOKENS = Settings().buried
 
 
 def cause_of(

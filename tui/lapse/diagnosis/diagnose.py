@@ -41,7 +41,7 @@ def diagnose(
             timelines[rule.id],
             tuple(violation for violation in violations if violation.rule is rule),
             suggested=rule in suggested,
-            unreceived=_unreceived(transcript, timelines[rule.id]),
+            unreceived=() if rule in suggested else _unreceived(transcript, timelines[rule.id]),
         )
         for rule in rules
     )

@@ -1,6 +1,5 @@
 """Says which command a search will run, about how many times and in what workspace, and asks."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from lapse.app.dialogs.base import Form, Tick, typed_path
 from lapse.app.investigation.methods import Method, Plan
 from lapse.errors import LapseError
 from lapse.printable import one_line
-from lapse.replay.agents import AGENT_NAMES, AgentChoice, choose_agent
+from lapse.replay.agents import AGENT_NAMES, choices_in, choose_agent
 from lapse.replay.incident import Incident
 from lapse.replay.runner import Limits, Runner
 from lapse.replay.runs import Event
@@ -74,8 +73,12 @@ class SearchForm(Form[Agreed]):
     def submit(self) -> Agreed:
         incident = replace(self._incident, task=self.value("task") or self._incident.task)
         choices = Choices(self.value("agent"), self.value("repo"), self._limits())
+        if not choices.agent:
+            raise LapseError(
+                f"Name the agent to run: {', '.join(AGENT_NAMES)}, or the command of any agent CLI."
+            )
         plan = self._method.plan(self.value("answer") if self._method.question else "")
-        agents = [choose_agent(incident, choice) for choice in _agent_choices(choices.agent)]
+        agents = [choose_agent(incident, choice) for choice in choices_in(choices.agent)]
         if choices.repo not in self._blueprints:
             self._blueprints[choices.repo] = Blueprint(
                 incident, typed_path(choices.repo) if choices.repo else None
@@ -96,16 +99,3 @@ class SearchForm(Form[Agreed]):
         ticks = {"deterministic": "once", "allow_shell": "shell", "fresh": "fresh"}
         limits = replace(self._choices.limits, jobs=jobs, max_runs=max_runs, check=check)
         return replace(limits, **{name: self.is_checked(tick) for name, tick in ticks.items()})
-
-
-def _agent_choices(text: str) -> list[AgentChoice]:
-    """Named agents, each with its extra arguments; or else the whole text is one command."""
-    if not text:
-        raise LapseError(f"Name the agent to run: {', '.join(AGENT_NAMES)}, or the command of any agent CLI.")
-    try:
-        listed = [shlex.split(part) or [""] for part in text.split(",")]
-    except ValueError:
-        return [AgentChoice(command=text)]
-    named = [AgentChoice(arguments=tuple(arguments)).named(name) for name, *arguments in listed]
-    is_command = "{" in text or any(choice.name not in AGENT_NAMES for choice in named)
-    return [AgentChoice(command=text)] if is_command else named

@@ -1,5 +1,6 @@
 """One adapter for each agent that a history can be replayed on."""
 
+import shlex
 from importlib import import_module
 
 from msgspec import Struct
@@ -33,6 +34,17 @@ class AgentChoice(Struct, frozen=True):
         """The same choice for `NAME`, or for `NAME:MODEL`."""
         name, _, model = text.strip().partition(":")
         return replace(self, name=name, model=model or self.model)
+
+
+def choices_in(text: str) -> list[AgentChoice]:
+    """Named agents with commas between them, each with its extra arguments; or else one command."""
+    try:
+        listed = [shlex.split(part) or [""] for part in text.split(",")]
+    except ValueError:
+        return [AgentChoice(command=text)]
+    named = [AgentChoice(arguments=tuple(arguments)).named(name) for name, *arguments in listed]
+    is_command = "{" in text or any(choice.name not in AGENT_NAMES for choice in named)
+    return [AgentChoice(command=text)] if is_command else named
 
 
 def usual_agent(format_name: str) -> str | None:
