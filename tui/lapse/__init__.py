@@ -3,5 +3,17 @@
 The `lapse` command and the names in `__all__` are the public interface. Every other module is private.
 """
 
+TYPE_CHECKING = False  # Importing `typing` for this would slow every start.
+if TYPE_CHECKING:
+    from lapse.diagnosis.repair.messages import normalize_messages
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["__version__", "normalize_messages"]
+
+
+def __getattr__(name: str) -> object:
+    if name == "normalize_messages":
+        from lapse.diagnosis.repair.messages import normalize_messages
+
+        return normalize_messages
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from lapse.errors import LapseError
@@ -32,7 +33,9 @@ def read_text(path: Path) -> str:
         raise LapseError.from_os_error(error, path) from error
 
 
-def write_atomically(path: Path, content: str | bytes, *, overwrite: bool = True) -> None:
+def write_atomically(
+    path: Path, content: str | bytes | Iterator[bytes], *, overwrite: bool = True, private: bool = False
+) -> None:
     """Writes the whole file or nothing. An existing file keeps its mode, and a link to it stays a link."""
     if not overwrite and os.path.lexists(path):
         raise LapseError("already exists; name another file, or pass --force", path)
@@ -47,7 +50,9 @@ def write_atomically(path: Path, content: str | bytes, *, overwrite: bool = True
             with draft.open("xb") as file:
                 if target.exists():
                     os.fchmod(file.fileno(), target.stat().st_mode & 0o777)
-                file.write(data)
+                elif private:
+                    os.fchmod(file.fileno(), 0o600)
+                file.writelines([data] if isinstance(data, bytes) else data)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)

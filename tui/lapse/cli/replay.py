@@ -26,6 +26,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.option("--last-turns", type=_COUNT, multiple=True, metavar="N", help="Also try only the last N turns.")
 @click.option("--last-tokens", type=TOKENS, multiple=True, help="Also try only the last so many tokens.")
 @click.option("--history", "files", type=PATH, multiple=True, metavar="FILE", help="A history of your own.")
+@click.option("--repaired", is_flag=True, help="Also try the history with its damage repaired.")
 @click.option("--repeats", type=_COUNT, metavar="N", help=f"Runs of each history.  [default: {REPEATS}]")
 @caps_options
 @json_option
@@ -35,6 +36,7 @@ def command(
     last_turns: tuple[int, ...],
     last_tokens: tuple[int, ...],
     files: tuple[Path, ...],
+    repaired: bool,
     repeats: int | None,
     cap_tests: int,
     cap_reads: int,
@@ -52,7 +54,7 @@ def command(
     Exit status: 0 not reproduced, 1 reproduced, 2 bad usage or input, 3 inconclusive or the agent failed.
     """
     runners = options.runners(opening.diagnose(), opening.thread)
-    compare = Compare(Wanted(last_turns, last_tokens, files, Caps(cap_tests, cap_reads)), repeats)
+    compare = Compare(Wanted(last_turns, last_tokens, files, Caps(cap_tests, cap_reads), repaired), repeats)
     with agreed(runners, compare.expected_runs, options.yes):
         results = [compare.run(runner) for runner in runners]
     if as_json:

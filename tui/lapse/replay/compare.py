@@ -16,6 +16,7 @@ _FINDINGS = {
     Sort.FULL: ("The compaction is the cause", "The compaction is not shown to be the cause"),
     Sort.EARLY: ("The later history is the cause", "The later history is not shown to be the cause"),
     Sort.CAPPED: ("Capping output helps", "Capping output is not shown to help"),
+    Sort.REPAIRED: ("The damage is the cause", "The damage is not shown to be the cause"),
     Sort.PINNED: ("Supplying the rule again helps", "Supplying the rule again is not shown to help"),
 }
 

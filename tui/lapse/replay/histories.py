@@ -9,7 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lapse.diagnosis.caps import Caps, capped, recommended_caps
+from lapse.errors import LapseError
 from lapse.replay.incident import Incident
+from lapse.replay.repaired import repaired_history, with_its_damage
 from lapse.replay.slices import Slice, full_history, paired, recorded_history, slice_at, with_rule_again
 from lapse.rules.states import Cause
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
@@ -27,6 +29,7 @@ class Sort(StrEnum):
     PINNED = "pinned"
     CUT = "cut"
     CAPPED = "capped"
+    REPAIRED = "repaired"
     FILE = "file"
 
 
@@ -37,6 +40,7 @@ class Wanted(Struct, frozen=True):
     last_tokens: tuple[int, ...] = ()
     files: tuple[Path, ...] = ()
     caps: Caps = Caps()
+    repaired: bool = False
 
 
 def histories(incident: Incident, wanted: Wanted) -> list[tuple[Sort, Slice]]:
@@ -46,12 +50,29 @@ def histories(incident: Incident, wanted: Wanted) -> list[tuple[Sort, Slice]]:
     cuts += [_last_tokens(incident, count) for count in wanted.last_tokens]
     chosen = [*recorded, *(own or _usual(incident)), *((Sort.CUT, cut) for cut in cuts)]
     # A buried rule calls for caps, so those that would save most are tried unasked.
-    is_buried = incident.violation is not None and incident.violation.cause is Cause.BURIED and not own
+    cause = incident.violation.cause if incident.violation else None
+    is_buried = cause is Cause.BURIED and not own
     caps = wanted.caps if any(wanted.caps) or not is_buried else recommended_caps(incident.thread)
     if any(caps):
         whole = recorded_history(incident, "with output capped")
         chosen.append((Sort.CAPPED, _changed(whole, capped(whole.entries, caps))))
+    # Damage calls for a repair in the same way.
+    if wanted.repaired or (cause is Cause.MALFORMED and not own):
+        chosen = _with_repaired(chosen, incident, asked=wanted.repaired)
     return chosen
+
+
+def _with_repaired(
+    chosen: list[tuple[Sort, Slice]], incident: Incident, *, asked: bool
+) -> list[tuple[Sort, Slice]]:
+    try:
+        repaired = repaired_history(incident, "with the damage repaired")
+    except LapseError:
+        if asked:
+            raise
+        return chosen
+    arms = [(sort, with_its_damage(one, incident) if sort is Sort.RECORDED else one) for sort, one in chosen]
+    return [*arms, (Sort.REPAIRED, repaired)]
 
 
 def history_in(path: Path, incident: Incident) -> Slice:

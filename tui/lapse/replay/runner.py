@@ -22,7 +22,7 @@ from lapse.replay.runs import Event, Outcome, Result, Run, RunFinished, RunStart
 from lapse.replay.slices import Slice, recorded_history
 from lapse.replay.store import RunStore
 from lapse.replay.workspace import Blueprint
-from lapse.transcript.entry import Entry
+from lapse.transcript.entry import Entry, Kind
 from lapse.units import counted, short_count
 
 Done = TypeVar("Done")
@@ -160,7 +160,8 @@ class Runner:
             self._store = RunStore([*conditions, limits.max_turns, limits.allow_shell, limits.check])
         planned = []
         for history in slices:
-            key = self._store.key(history.entries) if self._store else ""
+            own_task = [Entry(Kind.PROMPT, history.task, name="task")] if history.task else []
+            key = self._store.key([*history.entries, *own_task]) if self._store else ""
             stored = self._store.take(key) if self._store and not (fresh or limits.fresh) else None
             if stored is None and not self.runs_left:
                 break

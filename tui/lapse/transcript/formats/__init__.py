@@ -1,11 +1,15 @@
 """The formats that Lapse reads, and how one is recognised by its content."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from lapse.errors import LapseError
 from lapse.transcript.formats.base import Format
 from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
+
+if TYPE_CHECKING:
+    from lapse.transcript.formats.mending import Mender
 
 # In the order of trying, the loosest last. A module is imported only when its turn comes.
 _MODULES = {
@@ -26,6 +30,12 @@ def format_named(name: str) -> Format:
         raise LapseError(f"there is no format {name!r}; choose from {', '.join(FORMAT_NAMES)}")
     found: Format = import_module(f"{__name__}.{_MODULES[name]}").FORMAT
     return found
+
+
+def mender_for(name: str) -> "Mender":
+    """A new one, from the format's `mending` module, which reading never has to import."""
+    mender: Mender = import_module(f"{__name__}.{_MODULES[name]}.mending").MENDER()
+    return mender
 
 
 def choose_format(data: Input, name: str | None = None) -> Format:

@@ -13,7 +13,7 @@ from lapse.transcript.jsonl import Record
 _VERSION = 3
 _NOTHING = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
 # A recorded count would make pi compact even a tiny slice, and older versions crash without one.
-_NO_USAGE = {**_NOTHING, "totalTokens": 0, "cost": {**_NOTHING, "total": 0}}
+NO_USAGE = {**_NOTHING, "totalTokens": 0, "cost": {**_NOTHING, "total": 0}}
 
 
 def session_text(entries: Sequence[Entry], folder: str) -> str:
@@ -35,7 +35,7 @@ def _record(message: Message) -> Record:
     body: Record
     if first.kind in FROM_MODEL:
         stop = "toolUse" if any(entry.kind is Kind.CALL for entry in message) else "stop"
-        body = {"role": "assistant", "usage": _NO_USAGE, "stopReason": stop}
+        body = {"role": "assistant", "usage": NO_USAGE, "stopReason": stop}
     elif first.kind is Kind.RESULT:
         call = {"toolCallId": first.call_id, "toolName": first.name}
         body = {"role": "toolResult", **call, "isError": first.failed}

@@ -1,0 +1,118 @@
+"""A working copy of a transcript, which is never changed: splicing it gives the next one."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from lapse.errors import LapseError
+from lapse.transcript.builder import TranscriptBuilder
+from lapse.transcript.formats import format_named
+from lapse.transcript.formats.base import Reader
+from lapse.transcript.input import Input
+from lapse.transcript.loading import collector_paused
+from lapse.transcript.model import Transcript
+
+_BLOCK = 1 << 20
+_DATABASE = b"SQLite format 3"
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    data: bytes
+
+
+class _Shift(NamedTuple):
+    """The first and last line of a splice, after it and before it."""
+
+    first: int
+    last: int
+    old_first: int
+    old_last: int
+
+
+class Draft(Input):
+    """It lives in a nameless file, but goes by the original's name, so that it reads as the original does."""
+
+    def __init__(self, path: Path, format_name: str, blocks: Iterator[bytes]) -> None:
+        self.format_name, self._content = format_name, blocks
+        self._shifts: list[list[_Shift]] = []
+        super().__init__(path)
+
+    def _prepare(self) -> None:
+        self._keep(self._content)
+
+    @property
+    def reader(self) -> Reader:
+        return self._reading[0]
+
+    @property
+    def transcript(self) -> Transcript:
+        """Of this file alone, without its subagents' files."""
+        return self._reading[1]
+
+    @cached_property
+    def _reading(self) -> tuple[Reader, Transcript]:
+        chosen = format_named(self.format_name)
+        built = TranscriptBuilder(self.path, self.name, chosen.name, chosen.agent)
+        reader = chosen.reader(self, built, built.main)
+        with collector_paused():
+            while reader.advance():
+                pass
+        return reader, built.snapshot(filter(None, [reader.unfinished]))
+
+    def lines(self) -> Iterator[tuple[int, int, bytes]]:
+        """The number, offset and bytes of each line, with its line feed."""
+        number, offset, opening = 1, 0, list[bytes]()
+        for block in blocks_of(self):
+            *ends, rest = block.split(b"\n")
+            for end in ends:
+                yield number, offset, (line := b"".join([*opening, end, b"\n"]))
+                number, offset, opening = number + 1, offset + len(line), []
+            opening.append(rest)
+        if any(opening):
+            yield number, offset, b"".join(opening)
+
+    def spliced(self, splices: Iterable[Splice]) -> "Draft | None":
+        """A copy with these splices, which come in order. None if there are none."""
+        shifts: list[_Shift] = []
+        draft = Draft(self.path, self.format_name, self._spliced_blocks(splices, shifts))
+        draft._shifts = [shifts, *self._shifts]
+        return draft if shifts else None
+
+    def original_line(self, line: int) -> int:
+        for shifts in self._shifts:
+            if found := bisect_right(shifts, line, key=lambda shift: shift.first):
+                shift = shifts[found - 1]
+                line = shift.old_first if line < shift.last else shift.old_last + line - shift.last
+        return line
+
+    def _spliced_blocks(self, splices: Iterable[Splice], shifts: list[_Shift]) -> Iterator[bytes]:
+        position, line, old_line = 0, 1, 1
+        for start, end, data in splices:
+            for block in blocks_of(self, position, start):
+                line, old_line = line + (passed := block.count(b"\n")), old_line + passed
+                yield block
+            removed = sum(block.count(b"\n") for block in blocks_of(self, start, end))
+            shifts.append(_Shift(line, line + data.count(b"\n"), old_line, old_line + removed))
+            position, line, old_line = end, shifts[-1].last, shifts[-1].old_last
+            yield data
+        if shifts:
+            yield from blocks_of(self, position)
+
+
+def draft_of(transcript: Transcript) -> Draft:
+    """A snapshot of the transcript's file, which its agent may still be writing."""
+    data = Input(transcript.path) if transcript.path.is_file() else None
+    if data is None or data.read(0, len(_DATABASE)) == _DATABASE:
+        cause = "only a file of JSON can be repaired, not a pipe or a database; export the session to one"
+        raise LapseError(cause, transcript.main.file)
+    return Draft(transcript.path, transcript.format, blocks_of(data))
+
+
+def blocks_of(data: Input, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    end = data.size() if end is None else end
+    for offset in range(start, end, _BLOCK):
+        yield data.read(offset, min(_BLOCK, end - offset))

@@ -1,0 +1,60 @@
+"""Audits and mends in turn, since one repair can expose the next fault, until nothing more can be done."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from lapse.diagnosis.audit import audit
+from lapse.diagnosis.repair import conversation, text
+from lapse.diagnosis.repair.draft import Draft, Splice, draft_of
+from lapse.diagnosis.repair.plan import REMEDIES
+from lapse.diagnosis.repair.result import Change, Repair
+from lapse.diagnosis.result import Finding
+from lapse.transcript.formats import mender_for
+from lapse.transcript.formats.mending import Mender
+from lapse.transcript.model import Transcript
+
+Stage = Callable[[Draft, Mender, list[Finding], list[Change]], Iterator[Splice]]
+
+# Causes come before their effects: a torn line breaks the chain, and a broken chain orphans a result.
+_STAGES: tuple[Stage, ...] = (
+    text.mend_characters,
+    text.split_lines,
+    text.mend_tears,
+    conversation.relink,
+    *(partial(conversation.apply, remedies) for remedies in REMEDIES),
+)
+# A round mends all faults of a sort, so few are needed. The limit ends a repair that undoes itself.
+_MOST_ROUNDS = 60
+
+
+def repair(transcript: Transcript) -> Repair:
+    """A repaired copy of the transcript's own file. Nothing is written until it is saved."""
+    done = repair_draft(draft_of(transcript))
+    if all(thread.file == done.copy.name for thread in transcript.threads):
+        return done
+    elsewhere = [finding for finding in audit(transcript) if finding.file != done.copy.name]
+    return replace(done, left=(*(f for f in done.left if f.file == done.copy.name), *elsewhere))
+
+
+def repair_draft(draft: Draft) -> Repair:
+    changes: list[Change] = []
+    findings = audit(draft.transcript)
+    for _ in range(_MOST_ROUNDS):
+        mended = _round(draft, [finding for finding in findings if finding.file == draft.name], changes)
+        if mended is None:
+            break
+        draft, findings = mended, audit(mended.transcript)
+    left = (replace(f, line=draft.original_line(f.line)) if f.file == draft.name else f for f in findings)
+    return Repair(draft, tuple(sorted(dict.fromkeys(changes), key=lambda change: change.line)), tuple(left))
+
+
+def _round(draft: Draft, findings: list[Finding], changes: list[Change]) -> Draft | None:
+    """Runs the first stage that has anything to do."""
+    for stage in _STAGES if findings else ():
+        log: list[Change] = []
+        if mended := draft.spliced(stage(draft, mender_for(draft.format_name), findings, log)):
+            changes += [replace(change, line=draft.original_line(change.line)) for change in log]
+            return mended
+    return None

@@ -1,0 +1,68 @@
+"""Repairs Responses items, bare or in the envelope that a rollout puts around them."""
+
+from lapse.transcript.entry import Entry
+from lapse.transcript.formats import fields
+from lapse.transcript.formats.codex import lines
+from lapse.transcript.formats.mending import BlockMender, CannotMend, Slot, words_of
+from lapse.transcript.jsonl import Record
+from lapse.transcript.model import Transcript
+
+_PASSED_THROUGH = "internal_chat_message_metadata_passthrough"
+
+
+class ItemMender(BlockMender):
+    """An item is one entry, so `part` is always 0."""
+
+    def message(self, record: Record) -> Record:
+        if "payload" in record and record.get("type") != "response_item":
+            raise CannotMend
+        return fields.mapping(record.get("payload", record))
+
+    def text_block(self, text: str) -> Record:
+        return {"type": "input_text", "text": text}
+
+    def drop(self, record: Record, part: int) -> bool:
+        self.message(record)
+        return False
+
+    def close(self, record: Record, part: int, note: str) -> None:
+        item = self.message(record)
+        item["content"] = [{"type": "output_text", "text": fields.content_text(item.get("content")) + note}]
+
+    def rename(self, record: Record, part: int, call_id: str) -> None:
+        self.message(record)["call_id"] = call_id
+
+    def turn_into_text(self, record: Record, part: int, text: str) -> None:
+        item = self.message(record)
+        item.clear()
+        item |= {"type": "message", "role": "user", "content": [self.text_block(text)]}
+
+    def merge(self, first: Record, second: Record) -> bool:
+        earlier, later = (fields.mapping(self.message(r).get(_PASSED_THROUGH)) for r in (first, second))
+        super().merge(first, second)
+        if kinds := fields.texts(later.get("content_item_kinds")):  # One for each part.
+            later["content_item_kinds"] = fields.texts(earlier.get("content_item_kinds")) + kinds
+        return False
+
+    def add_result(self, slot: Slot, call: Entry, result: Entry) -> None:
+        made = fields.mapping(call.record())
+        is_custom = fields.mapping(made.get("payload", made)).get("type") == "custom_tool_call"
+        sort = "custom_tool_call_output" if is_custom else "function_call_output"
+        _add(slot, {"type": sort, "call_id": call.call_id, "output": result.text})
+
+    def add_message(self, slot: Slot, role: str, text: str) -> None:
+        content = [{"type": "output_text" if role == "assistant" else "input_text", "text": text}]
+        _add(slot, {"type": "message", "role": role, "content": content})
+
+    def words_in(self, record: Record, transcript: Transcript) -> str:
+        return words_of(lines.entries_in(record)) if record.get("type") != "compacted" else ""
+
+
+def _add(slot: Slot, item: Record) -> None:
+    """A new line shares its neighbour's ordinal, since other files point into this one by ordinals."""
+    envelope = {key: slot.record[key] for key in ("timestamp", "ordinal") if key in slot.record}
+    wrapped = envelope | {"type": "response_item", "payload": item}
+    slot.added.append(wrapped if "payload" in slot.record else item)
+
+
+MENDER = ItemMender

@@ -1,0 +1,53 @@
+"""Repairs a request log: a damaged message is mended in every request that sends it."""
+
+
+from lapse.transcript.entry import Entry
+from lapse.transcript.formats import fields
+from lapse.transcript.formats.chat.mending import MessageMender
+from lapse.transcript.formats.codex.mending import ItemMender
+from lapse.transcript.formats.gemini.mending import PartsMender
+from lapse.transcript.formats.mending import Edit, Mender, Slot, SnapshotMender, words_of
+from lapse.transcript.formats.requests.conversation import entries_sent
+from lapse.transcript.formats.requests.messages import entries_in
+from lapse.transcript.formats.requests.request import Request
+from lapse.transcript.formats.tools import arguments_of
+from lapse.transcript.jsonl import Record, encode
+from lapse.transcript.model import Transcript
+
+_DIALECTS: dict[str, Mender] = {"messages": MessageMender(), "input": ItemMender(), "contents": PartsMender()}
+
+
+class RequestMender(SnapshotMender):
+    def words_in(self, record: Record, transcript: Transcript) -> str:
+        """A request repeats earlier prompts, so only one that no other request holds is at stake."""
+        known = [entry.words for thread in transcript.threads for _, entry in thread.entries()]
+        sent = entries_sent(Request(record))
+        return words_of([e for e in sent if not any(words.startswith(e.words) for words in known)])
+
+    def edit(self, record: Record, history: list[Entry], edit: Edit) -> bool:
+        """A body can lie inside wrappers, and be a string of JSON."""
+        for key in ("body", "request"):
+            if isinstance(inner := record.get(key), dict) and inner:
+                return self.edit(inner, history, edit)
+            if isinstance(inner, str) and (body := arguments_of(inner)).keys() & _DIALECTS.keys():
+                changed = self.edit(body, history, edit)
+                record[key] = encode(body)
+                return changed
+        return _edit_body(record, history, edit)
+
+
+def _edit_body(body: Record, received: list[Entry], edit: Edit) -> bool:
+    key = next((key for key in _DIALECTS if isinstance(body.get(key), list)), None)
+    slots = [Slot(message) for message in Request(body).messages]
+    spots = [(slot, part) for slot in slots for part in range(len(entries_in(slot.record)))]
+    if key is None or not 0 < len(spots) <= len(received):
+        return False
+    # A request that continues a stored response sends only the end of its context.
+    located: dict[Entry, tuple[Slot, int]] = dict(zip(received[-len(spots) :], spots, strict=True))
+    edit(_DIALECTS[key], located.get)
+    instructions = fields.mappings(body[key])[: -len(slots)]
+    body[key] = instructions + [message for slot in slots for message in slot.records]
+    return any(slot.changed or slot.dropped or slot.added for slot in slots)
+
+
+MENDER = RequestMender
