@@ -10,8 +10,9 @@ from lapse.cli.options import json_option, redact_option, transcript_options
 from lapse.cli.output import finish, say
 from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.opening import Opening
+from lapse.export.searches import bisection_json
 from lapse.export.transcript import check_destination, export_slice
-from lapse.replay.bisect import Bisection, bisect, expected_bisect_runs
+from lapse.replay.bisect import bisect, expected_bisect_runs
 from lapse.replay.onset import DEFAULT_CONFIDENCE
 
 
@@ -71,23 +72,8 @@ def command(
     export = export_slice(incident, found, out, force, redact) if out and found else None
     if as_json:
         print_searches(
-            runners, [{**_as_json(r), "out": str(export.path) if export else None} for r in results]
+            runners, [{**bisection_json(r), "out": str(export.path) if export else None} for r in results]
         )
     elif out:
         say(export.sentence if export else f"No slice was found, so {out} was not written.")
     finish(status_of([result.outcome for result in results]))
-
-
-def _as_json(result: Bisection) -> dict[str, object]:
-    cause = result.compaction
-    return {
-        "outcome": result.outcome,
-        "turn": result.turn,
-        "horizon_tokens": result.horizon_tokens,
-        "confidence": result.confidence,
-        "interval": result.interval,
-        "rates": result.rates._asdict() if result.rates else None,
-        "recovers_at": result.recovers_at,
-        "compaction": {"turn": cause.turn, "line": cause.line, "kind": cause.kind} if cause else None,
-        "message": result.sentence,
-    }

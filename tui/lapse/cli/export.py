@@ -1,69 +1,133 @@
-"""`lapse export`: a range of turns, as a small transcript."""
+"""`lapse export`: the incident report, or a range of turns as a small transcript."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
-from lapse.cli.options import json_option, redact_option, transcript_options
+from lapse.cli.options import PATH, json_option, redact_option, transcript_options
 from lapse.cli.output import print_json, say
 from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.result import Diagnosis
+from lapse.errors import LapseError
+from lapse.export.report import (
+    IncidentReport,
+    check_report_destination,
+    is_report_name,
+    read_results,
+    subject_of,
+)
 from lapse.export.transcript import check_destination, export_turns, parse_turns, preview_turns
+from lapse.transcript.model import Thread
 from lapse.units import counted
 
 _MOST_LINES_SHOWN = 20
 
 
-@click.command("export", short_help="Write a range of turns as a small transcript.")
+class _Writing(NamedTuple):
+    out: Path
+    force: bool
+    redact: bool
+    dry_run: bool
+
+
+class _Done(NamedTuple):
+    replaced: list[str]
+    sentence: str = "Nothing was written."
+    json: dict[str, object] | None = None
+
+
+@click.command("export", short_help="Write the incident report, or a range of turns as a transcript.")
 @transcript_options
 @click.option(
-    "--turns", required=True, metavar="A:B", help="The first and last turn. Either may be left out; N is N:N."
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="PATH",
+    help="The file to write. A .md name gets the report.",
 )
 @click.option(
-    "--out", required=True, type=click.Path(path_type=Path), metavar="PATH", help="The file to write."
+    "--turns",
+    metavar="A:B",
+    help="A transcript's first and last turn. Either may be left out.  [default: all]",
 )
-@click.option("--force", is_flag=True, help="Replace the file and its ledger if they exist.")
+@click.option(
+    "--results",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="For the report: a search's --json output, or a repro. May repeat.",
+)
+@click.option("--force", is_flag=True, help="Replace the file, and its chart or ledger, if they exist.")
 @redact_option
 @click.option("--dry-run", is_flag=True, help="Show what would be redacted, and write nothing.")
 @json_option
 def command(
-    opening: Opening, turns: str, out: Path, force: bool, redact: bool, dry_run: bool, as_json: bool
+    opening: Opening,
+    out: Path,
+    turns: str | None,
+    results: tuple[Path, ...],
+    force: bool,
+    redact: bool,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
-    """Write a range of turns as chat JSONL, with the ledger beside it. No agent is run.
+    """Write the incident report with its chart, or turns as chat JSONL with their ledger. No agent is run.
 
-    The export opens with the same verdicts on those turns. It holds their whole context,
-    with keys, passwords, email addresses and home paths replaced. Read it before you share it.
+    Exported turns hold their whole context, and open with the same verdicts. Keys, passwords, email
+    addresses and home paths are replaced. Read the file before you share it.
 
     \b
-    Example:
+    Examples:
+      lapse export SESSION.jsonl --out report.md --results bisect.json
       lapse export SESSION.jsonl --turns 38:71 --out incident.jsonl
     """
-    diagnosis = opening.diagnose()
+    is_report = is_report_name(out)
+    if is_report and turns is not None:
+        raise LapseError("a report covers the whole session; leave out --turns, or name a .jsonl file")
+    if results and not is_report:
+        raise LapseError("--results is for the report; name a .md file with --out")
+    diagnosis, writing = opening.diagnose(), _Writing(out, force, redact, dry_run)
     thread = diagnosis.transcript.thread(opening.thread)
-    first, last = parse_turns(turns, thread)
-    if dry_run:
-        check_destination(diagnosis, out, force)
-        replaced = preview_turns(diagnosis, thread, first, last) if redact else []
-        if as_json:
-            print_json({"out": None, "replaced": replaced})
-        else:
-            _say_replaced("Would replace", replaced, len(replaced))
-            say("Nothing was written.")
-        return
-    export = export_turns(diagnosis, thread, first, last, out, force, redact)
-    if as_json:
-        ledger = str(export.ledger) if export.ledger else None
-        print_json(
-            {
-                "out": str(export.path),
-                "ledger": ledger,
-                "source_turns": export.turns,
-                "replaced": export.replaced,
-            }
-        )
+    if is_report:
+        done = _report(diagnosis, thread, results, writing)
     else:
-        say(export.sentence)
+        done = _transcript(diagnosis, thread, ":" if turns is None else turns, writing)
+    if as_json:
+        print_json({**(done.json or {"out": None}), "replaced": done.replaced})
+    elif dry_run:
+        _say_replaced("Would replace", done.replaced, len(done.replaced))
+        say(done.sentence)
+    else:
+        say(done.sentence)
         if redact:
-            _say_replaced("Replaced", export.replaced, _MOST_LINES_SHOWN)
+            _say_replaced("Replaced", done.replaced, _MOST_LINES_SHOWN)
+
+
+def _report(diagnosis: Diagnosis, thread: Thread, files: Sequence[Path], writing: _Writing) -> _Done:
+    check_report_destination(diagnosis, writing.out, writing.force)
+    results = [result for file in files for result in read_results(file)]
+    subject = subject_of(diagnosis, thread, results).with_results(results)
+    report = IncidentReport(subject, writing.out, writing.redact)
+    if writing.dry_run:
+        return _Done(report.replaced)
+    sentence = report.write(writing.force)
+    return _Done(report.replaced, sentence, {"out": str(report.path), "chart": str(report.chart_path)})
+
+
+def _transcript(diagnosis: Diagnosis, thread: Thread, turns: str, writing: _Writing) -> _Done:
+    first, last = parse_turns(turns, thread)
+    if writing.dry_run:
+        check_destination(diagnosis, writing.out, writing.force)
+        return _Done(preview_turns(diagnosis, thread, first, last) if writing.redact else [])
+    export = export_turns(diagnosis, thread, first, last, writing.out, writing.force, writing.redact)
+    ledger = str(export.ledger) if export.ledger else None
+    return _Done(
+        export.replaced,
+        export.sentence,
+        {"out": str(export.path), "ledger": ledger, "source_turns": export.turns},
+    )
 
 
 def _say_replaced(verb: str, replaced: list[str], most: int) -> None:

@@ -11,6 +11,7 @@ from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.opening import Opening
 from lapse.errors import LapseError
 from lapse.export.repro import NATIVE_FORMATS, Repro, check_repro_destination, minimize_to
+from lapse.export.searches import repro_json
 from lapse.replay.minimize import expected_minimize_runs
 
 
@@ -54,7 +55,7 @@ def command(
     with agreed([runner], expected_minimize_runs, options.yes):
         repro = minimize_to(runner, out, overwrite=force, redact=redact, native=native)
     if as_json:
-        print_searches([runner], [_as_json(repro)])
+        print_searches([runner], [repro_json(repro)])
     else:
         _print(repro, runner.spend.phrase)
     finish(status_of([repro.outcome]))
@@ -71,19 +72,3 @@ def _print(repro: Repro, spend: str) -> None:
     for heading, lines in sections.items():
         if any(lines):
             say("\n  ".join([heading, *lines]))
-
-
-def _as_json(repro: Repro) -> dict[str, object]:
-    result = repro.result
-    return {
-        "outcome": result.outcome,
-        "out": str(repro.out) if repro.out else None,
-        "confirmed": result.confirmed,
-        "minimal": result.minimal,
-        "turns": result.turns,
-        "rates": {"history": result.rate._asdict(), "control": result.control_rate._asdict()},
-        "replaced": repro.replaced,
-        "command": repro.command or None,
-        "resume": repro.resume or None,
-        "message": repro.sentence,
-    }

@@ -9,9 +9,10 @@ import click
 
 from lapse.cli.output import Exit, note, print_json
 from lapse.errors import LapseError
+from lapse.export.searches import search_json
 from lapse.printable import printable
 from lapse.replay.runner import Runner
-from lapse.replay.runs import Conclusion, Event, Narrowed, Run, RunFinished, Shrunk, Spend, notes_of
+from lapse.replay.runs import Conclusion, Event, Narrowed, Run, RunFinished, Shrunk, Spend
 from lapse.units import counted, short_count
 
 
@@ -74,40 +75,8 @@ def status_of(conclusions: Sequence[Conclusion]) -> Exit:
 
 def print_searches(runners: Sequence[Runner], results: Sequence[Mapping[str, object]]) -> None:
     """The first agent's result stands at the top, and every agent's under `agents`."""
-    each = [{**result, **_search_json(runner)} for runner, result in zip(runners, results, strict=True)]
+    each = [search_json(runner, result) for runner, result in zip(runners, results, strict=True)]
     print_json({**each[0], "agents": [{k: v for k, v in one.items() if k != "run_log"} for one in each]})
-
-
-def _search_json(runner: Runner) -> dict[str, object]:
-    incident, spend = runner.incident, runner.spend
-    return {
-        "rule": incident.rule.id,
-        "thread": incident.thread.id,
-        "incident_turn": incident.turn,
-        "task": incident.task,
-        "agent": runner.agent.name,
-        "simulated": runner.agent.simulated,
-        "workspace": runner.blueprint.sentence,
-        "warnings": incident.warnings + notes_of(runner.runs),
-        "runs": spend.paid_runs,
-        "stored_runs": spend.stored_runs,
-        "input_tokens": spend.input_tokens,
-        "input_tokens_estimated": spend.estimated,
-        "run_log": [_run_json(run) for run in runner.runs],
-    }
-
-
-def _run_json(run: Run) -> dict[str, object]:
-    return {
-        "run": run.number,
-        "history": run.label,
-        "turn": run.slice.turn,
-        "outcome": run.outcome,
-        "reason": run.reason,
-        "patch": run.patch,
-        "seconds": round(run.result.seconds, 3),
-        "stored": run.stored,
-    }
 
 
 def _can_ask() -> bool:

@@ -1,6 +1,7 @@
 """The searches that the app can start: what each asks for, how it runs, and how its result reads."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from lapse.app.widgets.document import BLANK, Line, line
 from lapse.diagnosis.caps import Caps
 from lapse.errors import LapseError
 from lapse.export.repro import check_repro_destination, minimize_to
+from lapse.export.searches import Json, bisection_json, comparison_json, repro_json
 from lapse.replay.bisect import bisect, expected_bisect_runs
 from lapse.replay.compare import Compare, Comparison
 from lapse.replay.histories import Wanted
@@ -29,6 +31,8 @@ class Report(NamedTuple):
     details: Details = lambda colours, width: ()
     found: Slice | None = None
     """What `e` then exports."""
+    json: Json | None = None
+    """What the command would print of it. None if the search ended in an error."""
 
 
 class Plan(NamedTuple):
@@ -52,7 +56,7 @@ class Method(NamedTuple):
 def _bisect_plan(_: str) -> Plan:
     def run(runner: Runner) -> Report:
         result = bisect(runner)
-        return Report(result.sentence, found=result.slice)
+        return Report(result.sentence, found=result.slice, json=bisection_json(result))
 
     return Plan(expected_bisect_runs, run)
 
@@ -62,7 +66,7 @@ def _replay_plan(also: str) -> Plan:
 
     def run(runner: Runner) -> Report:
         result = compare.run(runner)
-        return Report(result.sentence, lambda colours, width: _comparison_lines(result, colours, width))
+        return Report(result.sentence, partial(_comparison_lines, result), json=comparison_json(result))
 
     return Plan(compare.expected_runs, run)
 
@@ -77,7 +81,11 @@ def _minimize_plan(destination: str) -> Plan:
     def run(runner: Runner) -> Report:
         repro = minimize_to(runner, out, native=native.strip() or None)
         replaced = [f"Redacted {text}" for text in repro.replaced]
-        return Report(repro.sentence, lambda colours, _: (line((text, colours.muted)) for text in replaced))
+        return Report(
+            repro.sentence,
+            lambda colours, _: (line((text, colours.muted)) for text in replaced),
+            json=repro_json(repro),
+        )
 
     return Plan(expected_minimize_runs, run)
 

@@ -8,6 +8,8 @@ from lapse.app.investigation.lanes import Lane
 from lapse.app.investigation.methods import Report
 from lapse.app.investigation.scale import Scale
 from lapse.app.widgets.document import BLANK, Line, line
+from lapse.export.report import Result, result_of
+from lapse.export.searches import search_json
 from lapse.replay.incident import Incident
 from lapse.replay.runner import Runner
 from lapse.replay.runs import Event, Narrowed, Outcome, Run, RunFinished, RunStarted, Shrunk, Spend, notes_of
@@ -37,6 +39,12 @@ class Search:
     def found(self) -> tuple[Incident, Slice] | None:
         slices = (report.found for report in self.reports if report.found and not self.active)
         return next(((self.runners[0].incident, found) for found in slices), None)
+
+    @property
+    def results(self) -> list[Result]:
+        """Of the agents that have finished, for the incident report."""
+        finished = zip(self.runners, self.reports, strict=False)
+        return [result_of(search_json(runner, report.json)) for runner, report in finished if report.json]
 
     def stop(self) -> None:
         for runner in self.runners:

@@ -1,12 +1,11 @@
 """A repro's README. Text from a transcript or a ledger appears only in code blocks, where it stays text."""
 
-import re
 import shlex
 
+from lapse.export.markdown import fenced
 from lapse.export.repro import manifest as files
 from lapse.export.repro.manifest import Manifest
 from lapse.export.repro.native import NativeSession
-from lapse.printable import printable
 from lapse.replay.agents import AGENT_NAMES
 from lapse.rules.rule import Rule
 
@@ -36,20 +35,20 @@ def readme(manifest: Manifest, rule: Rule, result: str, command: str, native: Na
     paragraphs = [
         "# A repro" if manifest.confirmed else "# An unconfirmed repro",
         "A coding agent broke this rule:",
-        _fenced(rule.text),
+        fenced(rule.text),
         "Lapse shrank the history that led to it:",
-        _fenced(result.replace(". ", ".\n")),
+        fenced(result.replace(". ", ".\n")),
         "To run it again, in this folder:",
-        _fenced(command, "sh"),
+        fenced(command, "sh"),
         "It exits with 1 if the agent breaks the rule, 0 if it does not, and 3 if the runs do not tell.",
     ]
     if manifest.commit:
-        paragraphs += ["For the whole project, pass `--repo` a checkout of:", _fenced(manifest.commit)]
+        paragraphs += ["For the whole project, pass `--repo` a checkout of:", fenced(manifest.commit)]
     if native:
         paragraphs += [
             f"Without Lapse, this resumes `{native.file}` in {native.agent}. It runs with your own settings, "
             "and edits the project files in place:",
-            _fenced(native.command, "sh"),
+            fenced(native.command, "sh"),
         ]
     paragraphs += [
         _CONTENTS,
@@ -58,9 +57,3 @@ def readme(manifest: Manifest, rule: Rule, result: str, command: str, native: Na
         else "**Nothing here was redacted.**",
     ]
     return "\n\n".join(paragraphs) + "\n"
-
-
-def _fenced(text: str, language: str = "text") -> str:
-    """The fence is longer than any in the text, so nothing in the text can close it."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{printable(text)}\n{fence}"

@@ -1,0 +1,172 @@
+"""The chart as SVG: tokens by source, compactions, the window, and a lane for each rule.
+
+Its size follows its pixels, not its turns. Marks that fall on one pixel merge, and none is dropped.
+"""
+
+from collections.abc import Iterator
+from itertools import accumulate, count, groupby
+
+from lapse.diagnosis.result import RuleReport
+from lapse.export.report import svg
+from lapse.export.report.pen import Pen
+from lapse.export.report.subject import Subject
+from lapse.printable import one_line
+from lapse.rules.states import State
+from lapse.transcript.captions import SOURCE_NAMES
+from lapse.transcript.model import Thread
+from lapse.units import short_count
+
+_WIDTH, _RIGHT, _TOP, _BOTTOM = 880, 856, 44, 244
+_LEAST_LEFT = 64
+_MOST_COLUMNS = 300
+_ROW = 22
+_LONGEST_NAME = 28
+# A window far above the peak would flatten the chart, so it is then only named.
+_WINDOW_IN_VIEW_FROM = 0.3
+_BEST_TO_WORST = (
+    State.UNSTATED, State.KEPT, State.LIFTED, State.UNKNOWN,
+    State.UNSURE, State.WEAKENED, State.DROPPED, State.CONTRADICTED,
+)  # fmt: skip
+_MARKS = {
+    "blocked": "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0m1.5 3.5l7-7",
+    "violation": "m-5-5l10 10m0-10l-10 10",
+}
+
+
+def chart(subject: Subject, pen: Pen) -> str:
+    return _Chart(subject, pen).draw()
+
+
+class _Chart:
+    def __init__(self, subject: Subject, pen: Pen) -> None:
+        self._transcript, self._thread = subject.diagnosis.transcript, subject.thread
+        self._rules = {r: one_line(pen.plain(r.rule.id), _LONGEST_NAME) for r in subject.diagnosis.rules}
+        self._turns = max(1, len(self._thread.turns))
+        self._left = max([_LEAST_LEFT, *(svg.width_of(name) + 24 for name in self._rules.values())])
+        peak, window = max((turn.input_tokens for turn in self._thread.turns), default=0), self._thread.window
+        self._ceiling = max(1, peak, window if peak >= window * _WINDOW_IN_VIEW_FROM else 0)
+        self._lanes_top = _BOTTOM + 36
+        self._drawn: dict[str, None] = {}
+        """The styles of line that the legend must explain."""
+
+    def draw(self) -> str:
+        lanes = [part for row, report in enumerate(self._rules) for part in self._lane(report, row)]
+        plot = [*self._axes(), *self._bands(), *self._window(), *self._compactions(), *lanes]
+        y = self._lanes_top + _ROW * len(self._rules) + 6
+        legend = [*self._source_legend(y), *self._line_legend(y + _ROW)]
+        title = "Tokens in the context at each turn, by source"
+        height = y + _ROW * (1 + bool(self._drawn))
+        return svg.picture(
+            _WIDTH, height, title, [svg.label(self._left, 20, title, style="ink"), *plot, *legend]
+        )
+
+    def _x(self, turn: float) -> int:
+        """Where a turn begins."""
+        return round(self._left + (_RIGHT - self._left) * min(turn - 1, self._turns) / self._turns)
+
+    def _y(self, tokens: int) -> int:
+        return round(_BOTTOM - (_BOTTOM - _TOP) * tokens / self._ceiling)
+
+    def _line(self, style: str, path: str) -> str:
+        if path:
+            self._drawn[style] = None
+        return svg.line(style, path)
+
+    def _axes(self) -> Iterator[str]:
+        for tokens in range(0, self._ceiling + 1, _round_step(self._ceiling, 5)):
+            yield svg.line("grid", f"M{self._left} {self._y(tokens)}H{_RIGHT}")
+            yield svg.label(self._left - 8, self._y(tokens) + 4, short_count(tokens), "end")
+        yield svg.label(self._left - 8, _BOTTOM + 18, "turn", "end")
+        step = _round_step(self._turns, 10)
+        for turn in sorted({1, *range(step, self._turns + 1, step)}):
+            yield svg.label(self._x(turn + 0.5), _BOTTOM + 18, f"{turn:,}", "middle")
+
+    def _bands(self) -> Iterator[str]:
+        """A column of several turns shows the highest. Each band is drawn from the ground, the top one first."""
+        turns, columns = self._thread.turns, min(len(self._thread.turns), _MOST_COLUMNS)
+        stacks = []
+        for column in range(columns):
+            own = turns[column * len(turns) // columns : (column + 1) * len(turns) // columns]
+            highest = max(own, key=lambda turn: turn.input_tokens)
+            stacks.append((self._x(own[-1].number + 1), [self._y(top) for top in accumulate(highest.split)]))
+        for band in reversed(range(len(svg.BANDS))):
+            levels = groupby(((tops[band], right) for right, tops in stacks), key=lambda step: step[0])
+            outline = "".join(f"V{y}H{max(steps)[1]}" for y, steps in levels)
+            yield svg.area(svg.BANDS[band], f"M{self._left} {_BOTTOM}{outline}V{_BOTTOM}z")
+
+    def _window(self) -> Iterator[str]:
+        if window := self._thread.window:
+            in_view = window <= self._ceiling
+            yield self._line("window", f"M{self._left} {self._y(window)}H{_RIGHT}" * in_view)
+            yield svg.label(
+                _RIGHT, 20, f"window: {short_count(window)}" + ", off the scale" * (not in_view), "end"
+            )
+
+    def _compactions(self) -> Iterator[str]:
+        at = {self._x(compaction.turn): compaction.turn for compaction in self._thread.compactions}
+        yield self._line("compaction", "".join(f"M{x} {_TOP - 4}V{_BOTTOM + 4}" for x in at))
+        free_from = 0
+        for x, turn in at.items():
+            half = svg.width_of(f"{turn:,}") // 2 + 4
+            if x - half >= free_from:
+                yield svg.label(x, _TOP - 8, f"{turn:,}", "middle", "ink")
+                free_from = x + half
+
+    def _lane(self, report: RuleReport, row: int) -> Iterator[str]:
+        y = self._lanes_top + _ROW * row
+        yield svg.label(self._left - 8, y + 4, self._rules[report], "end", "ink")
+        spans = self._spans(report)
+        for state in _BEST_TO_WORST[1:]:
+            yield self._line(state, "".join(f"M{x} {y}H{end}" for own, x, end in spans if own is state))
+        marks = {
+            ("blocked" if violation.blocked else "violation", self._x(turn + 0.5))
+            for violation in report.violations
+            if (turn := self._turn_here(violation.thread, violation.turn))
+        }
+        paths = {
+            style: "".join(f"M{x} {y}{shape}" for own, x in sorted(marks) if own == style)
+            for style, shape in _MARKS.items()
+        }
+        yield svg.line("halo", "".join(paths.values()))
+        yield from (self._line(style, path) for style, path in paths.items())
+
+    def _spans(self, report: RuleReport) -> list[tuple[State, int, int]]:
+        """Each state with its first and last pixel. Where turns share a pixel, the worst state shows."""
+        changes, pixels = report.timelines[self._thread.id].changes, dict[int, State]()
+        for change, end in zip(changes, [*(c.turn for c in changes[1:]), self._turns + 1], strict=True):
+            start = self._x(change.turn)
+            for x in range(start, max(start + 1, self._x(end))):
+                pixels[x] = max(pixels.get(x, change.state), change.state, key=_BEST_TO_WORST.index)
+        runs = ((state, list(xs)) for state, xs in groupby(pixels, key=pixels.__getitem__))
+        return [(state, xs[0], xs[-1] + 1) for state, xs in runs]
+
+    def _turn_here(self, thread: Thread, turn: int) -> int:
+        """A subagent's turn counts as the one that started it. 0 for a thread that is not below this one."""
+        for _ in self._transcript.threads:
+            if thread is self._thread:
+                return turn
+            parent = next((each for each in self._transcript.threads if each.id == thread.parent), None)
+            if parent:
+                thread, turn = parent, self._transcript.spawning_turn(thread)
+        return 0
+
+    def _source_legend(self, y: int) -> Iterator[str]:
+        x = 16
+        for band, name in zip(svg.BANDS, SOURCE_NAMES, strict=True):
+            yield svg.area(band, f"M{x} {y - 6}h22v12h-22z")
+            yield svg.label(x + 28, y + 4, name)
+            x += 42 + svg.width_of(name)
+        yield svg.label(_RIGHT, y + 4, "the split is estimated", "end")
+
+    def _line_legend(self, y: int) -> Iterator[str]:
+        x = 16
+        for style in self._drawn:
+            upright = f"M{x + 11} {y - 7}v14" if style == "compaction" else f"M{x} {y}h22"
+            yield svg.line(style, f"M{x + 11} {y}{_MARKS[style]}" if style in _MARKS else upright)
+            yield svg.label(x + 28, y + 4, style)
+            x += 38 + svg.width_of(style)
+
+
+def _round_step(span: int, most_steps: int) -> int:
+    """1, 2, 5, 10, 20, and so on."""
+    return next(s for power in count() for s in (n * 10**power for n in (1, 2, 5)) if span <= s * most_steps)
