@@ -5,6 +5,7 @@ from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.signal import Signal
 from textual.widgets import Static
 
 from lapse.app.investigation import heading, keys
@@ -32,6 +33,8 @@ class CursorScreen(MainScreen):
         self.status = "reading"
         self.has_moved = False
         self.hits: Hits | None = None
+        self.changed: Signal[None] = Signal(self, "changed")
+        """Published for a new view, and for new hits."""
         self.chart, self.panes = Chart(), Panes()
         self._title, self._answer, self._turns = TextLine(id="title"), Static(id="answer"), TurnList()
         self._pane_follows_cursor = True
@@ -53,6 +56,7 @@ class CursorScreen(MainScreen):
         is_new, self.view, self.cursor = view.thread is not self.view.thread, view, view.clamp(self.cursor)
         if is_new and self.hits:
             self._find(self.hits.phrase, jump=False)
+        self.changed.publish(None)
         self.show_heading()
         self.show_cursor()
 
@@ -153,6 +157,7 @@ class CursorScreen(MainScreen):
 
     def _show_hits(self, hits: Hits | None, *, jump: bool) -> None:
         self.hits = self.panes.turn.hits = hits
+        self.changed.publish(None)
         self.chart.set_lane("phrase", phrase_lane(hits) if hits else None)
         if jump and hits and not hits.by_turn:
             self.tell(f"{hits.phrase!r} is not in this thread.")

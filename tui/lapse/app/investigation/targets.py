@@ -1,32 +1,28 @@
 """What Enter does, for each sort of thing that a row can lead to."""
 
-from collections.abc import Callable
 from functools import partial
 
-from lapse.app.dialogs.base import Reading
-from lapse.app.entry_lines import diff_style, readable_text
+from lapse.app.dialogs.viewer import Viewer, entry_viewer
+from lapse.app.entry_lines import diff_style
 from lapse.app.investigation.screen import Investigation
 from lapse.app.investigation.searching import run_text
 from lapse.app.look import colours_of
-from lapse.app.widgets.long_text import LongText
 from lapse.diagnosis.lifetime import Moment
 from lapse.diagnosis.result import Finding, Violation
 from lapse.replay.runs import Run
 from lapse.rules.timeline import Standing
-from lapse.transcript.actions import Edit
-from lapse.transcript.captions import entry_caption
 from lapse.transcript.entry import Entry
 from lapse.transcript.model import Compaction, Thread, Turn
 
 
 def open_target(screen: Investigation, target: object) -> None:
-    view = screen.view
+    view, colours = screen.view, colours_of(screen)
     match target:
         case Entry():
-            is_diff = any(isinstance(action, Edit) for action in target.actions)
-            _read(screen, entry_caption(target), readable_text(target, view.transcript.project), is_diff)
+            screen.app.push_screen(entry_viewer(target, view.transcript.project, colours))
         case Run():
-            _read(screen, f"Run {target.number}", run_text(target), is_diff=True)
+            style_of = partial(diff_style, colours=colours)
+            screen.app.push_screen(Viewer(f"Run {target.number}", run_text(target), style_of))
         case Turn():
             thread = next((t for t in view.transcript.threads if target in t.turns), view.thread)
             screen.go_to(target.number, thread.id, pane="turn")
@@ -43,10 +39,3 @@ def open_target(screen: Investigation, target: object) -> None:
         case Finding():
             # The first turn that received the damage, or the last one if only a resume would.
             screen.go_to(target.turns.start, target.thread, pane="turn")
-
-
-def _read(screen: Investigation, title: str, text: str, is_diff: bool) -> None:
-    style_of: Callable[[str], str] = (
-        partial(diff_style, colours=colours_of(screen)) if is_diff else lambda _: ""
-    )
-    screen.app.push_screen(Reading(title, LongText(text, style_of)))

@@ -1,0 +1,1 @@
+"""The reader: a conversation as one document that scrolls."""

@@ -1,0 +1,82 @@
+"""What stands at one turn of the document, in order: entries, and notes on what happened around them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lapse.app import look
+from lapse.app.investigation.view import View
+from lapse.diagnosis import sentences
+from lapse.rules.states import State
+from lapse.transcript.captions import thread_caption
+from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.model import Turn
+from lapse.transcript.moments import clock
+from lapse.units import counted, short_count
+
+
+class Note(NamedTuple):
+    text: str
+    colour: str
+    """The name of one of the `Colours`."""
+    ruled_with: str = ""
+    """For a note that divides the document, the sign that its line is drawn in."""
+
+
+Item = Entry | Note
+
+
+def items_at(view: View, number: int) -> list[Item]:
+    """Never empty. One past the last turn stands whatever the model has not answered."""
+    came = view.thread.new_at(number)
+    items: list[Item] = [*_losses(view, number, sum(entry.cleared for entry in came))]
+    items += [entry for entry in came if not entry.cleared and _has_something_to_show(entry)]
+    if number > view.last_turn:
+        return [*items, Note("end", "muted", "─")]
+    turn = view.thread.turn(number)
+    items += [Note(_facts(turn), "muted", "─"), *_findings(view, number)]
+    for entry in filter(_has_something_to_show, _results_after_their_calls(turn)):
+        items += [entry, *_notes_on(entry, view, number)]
+    return items
+
+
+def _has_something_to_show(entry: Entry) -> bool:
+    return bool(entry.size) or entry.kind in (Kind.CALL, Kind.RESULT)
+
+
+def _facts(turn: Turn) -> str:
+    tokens = f"{'~' if turn.estimated else ''}{short_count(turn.input_tokens)}"
+    return " · ".join(filter(None, [f"turn {turn.number}", clock(turn), turn.model, tokens]))
+
+
+def _results_after_their_calls(turn: Turn) -> list[Entry]:
+    own = set(turn.entries)
+    paired = (each for entry in turn.entries for each in (entry, entry.result) if each and each in own)
+    return list(dict.fromkeys(paired))
+
+
+def _losses(view: View, number: int, cleared: int) -> Iterator[Note]:
+    for compaction in view.compactions.get(number, ()):
+        yield Note(f"compaction: {sentences.compaction_sentence(view.thread, compaction)}", "warning", "═")
+    if cleared:
+        yield Note(f"{look.COMPACTION} {counted(cleared, 'tool result')} cleared", "warning")
+    for report, timeline in view.rules if number in view.losses else ():
+        for change in timeline.changes:
+            if change.turn == number and change.state not in (State.KEPT, State.UNSTATED):
+                sign = look.STATE_SIGNS[change.state]
+                yield Note(f"{sign} {report.rule.id}: {sentences.state_sentence(change)}", "warning")
+
+
+def _findings(view: View, number: int) -> Iterator[Note]:
+    for finding in view.findings.get(number, ()):
+        yield Note(f"{look.FINDING} {finding.code}, line {finding.line}: {finding.message}", "warning")
+    if loop := view.loops.get(number):
+        yield Note(f"{look.LOOP} {loop.message}", "special")
+
+
+def _notes_on(entry: Entry, view: View, number: int) -> Iterator[Note]:
+    for violation in view.violations.get(number, ()):
+        if violation.entry is entry:
+            sign = look.BLOCKED if violation.blocked else look.VIOLATION
+            yield Note(f"{sign} {sentences.violation_sentence(violation)}", "bad")
+    if entry.kind is Kind.CALL and entry.call_id and (thread := view.subagents.get(entry.call_id)):
+        yield Note(f"↳ {thread_caption(thread)}", "special")

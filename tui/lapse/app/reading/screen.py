@@ -1,0 +1,144 @@
+"""The reader's screen. It shows the investigation's view and phrase, and hands its turn back on leaving."""
+
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from lapse.app import outside
+from lapse.app.dialogs.prompt import Prompt
+from lapse.app.dialogs.viewer import record_viewer
+from lapse.app.investigation.screen import Investigation
+from lapse.app.look import colours_of
+from lapse.app.reading import keys
+from lapse.app.reading.layout import Position
+from lapse.app.reading.page import UNSEEN, Page
+from lapse.app.reading.seeking import next_hit, next_prompt
+from lapse.app.screen import MainScreen
+from lapse.app.widgets.text_line import Hints, TextLine
+from lapse.diagnosis import sentences
+from lapse.errors import LapseError
+from lapse.printable import one_line
+from lapse.transcript.entry import Entry
+from lapse.transcript.moments import turn_at
+from lapse.units import counted
+
+
+class Reader(MainScreen):
+    KEYS = keys.KEYS
+    BINDINGS: ClassVar[list[BindingType]] = [binding for group in KEYS.values() for binding in group]
+    AUTO_FOCUS = "Page"
+
+    def __init__(self, investigation: Investigation) -> None:
+        super().__init__()
+        self._investigation, self._title = investigation, TextLine(id="title")
+        self._page = Page(investigation.view, investigation.cursor, investigation.hits)
+        self._awaited_phrase = ""
+        """One that is being searched for, and whose first hit the cursor then goes to."""
+
+    def compose(self) -> ComposeResult:
+        yield from (self._title, self._page, Hints(keys.HINTS))
+
+    def on_mount(self) -> None:
+        self._investigation.changed.subscribe(self, lambda _: self._follow())
+
+    def on_page_moved(self) -> None:
+        page, colours = self._page, colours_of(self)
+        if page.seen_from:
+            about = Text(
+                f"{UNSEEN} marks what the model could not see at turn {page.seen_from}", colours.warning
+            )
+        else:
+            about = Text(sentences.overview(page.view.transcript, page.view.thread))
+        where = Text(f"turn {page.turn} of {page.view.last_turn}" if page.view.last_turn else "no turns")
+        if page.hits:
+            found = f"/{one_line(page.hits.phrase, 20)} in {counted(len(page.hits.by_turn), 'turn')} · "
+            where = Text.assemble((found, colours.accent), where)
+        about.truncate(max(0, self.size.width - where.cell_len - 12), overflow="ellipsis")
+        self._title.show(Text.assemble(("lapse  ", f"bold {colours.accent}"), about), where)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._page.hits is not None if action.startswith("hit") else True
+
+    def action_step(self, turns: int) -> None:
+        self._go_to(self._page.view.clamp(self._page.turn + turns))
+
+    def action_flag(self, direction: int) -> None:
+        flags = self._page.view.flags[::direction]
+        self._go_to(next((turn for turn in flags if (turn - self._page.turn) * direction > 0), None))
+
+    def action_prompt(self, direction: int) -> None:
+        if at := next_prompt(self._page.document, self._page.cursor, direction):
+            self._page.go(at)
+
+    def action_go_to(self) -> None:
+        hint = "a turn (71), a time (14:05, 2026-03-02 14:05) or a line (line 412)"
+        self.app.push_screen(Prompt("Go to", hint, partial(turn_at, self._page.view.thread)), self._go_to)
+
+    def action_find(self) -> None:
+        phrase = self._page.hits.phrase if self._page.hits else ""
+        self.app.push_screen(Prompt("/", "a phrase; empty ends the search", str, phrase), self._find)
+
+    def action_hit(self, direction: int) -> None:
+        page = self._page
+        if page.hits:
+            far_end = Position(0 if direction > 0 else page.view.last_turn + 2)
+            found = (next_hit(page.document, page.hits, start, direction) for start in (page.cursor, far_end))
+            if at := next(filter(None, found), None):
+                page.reveal(at)
+
+    def action_fold(self) -> None:
+        self._page.action_choose()
+
+    def action_fold_all(self) -> None:
+        self._page.fold_all()
+
+    def action_dim(self) -> None:
+        page = self._page
+        page.see_from(0 if page.seen_from else page.turn)
+        self.on_page_moved()
+        if page.seen_from and not any(turn <= page.turn for turn in page.view.compactions):
+            self.tell(f"No compaction comes before turn {page.turn}.")
+
+    def action_send(self, destination: outside.Destination) -> None:
+        outside.send(self.app, self._page.document.passages(self._entry()).text, destination)
+
+    def action_raw_record(self) -> None:
+        self.app.push_screen(record_viewer(self._entry()))
+
+    def action_keep(self, job: str) -> None:
+        from lapse.app.investigation.keeping import Keeping
+
+        self._investigation.go_to(self._page.turn)
+        getattr(Keeping(self._investigation, self._page.selection), job)()
+
+    def action_leave(self) -> None:
+        self._investigation.jump_to(self._page.turn)
+        self.dismiss()
+
+    def _entry(self) -> Entry:
+        """The one under the cursor. On a note, the first that follows it in the turn, or else the last."""
+        at = self._page.cursor
+        items = self._page.document.items(at.turn)
+        for item in items[at.item :] + items[: at.item][::-1]:
+            if isinstance(item, Entry):
+                return item
+        raise LapseError("There is no entry under the cursor.")
+
+    def _go_to(self, turn: int | None) -> None:
+        if turn:
+            self._page.go(self._page.document.start_of(turn))
+
+    def _find(self, phrase: str | None) -> None:
+        if phrase is not None:
+            self._awaited_phrase = phrase
+            self._investigation.find(phrase)
+
+    def _follow(self) -> None:
+        view, hits = self._investigation.view, self._investigation.hits
+        self._page.show(view, hits)
+        if hits and hits.phrase == self._awaited_phrase:
+            self._awaited_phrase = ""
+            self.action_hit(1)

@@ -1,0 +1,146 @@
+"""Turns a note, or one passage of an entry, into styled rows of a given width."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from lapse.app.entry_lines import entry_colour, own_words
+from lapse.app.look import Colours
+from lapse.app.reading.code import action_lines, code_lines
+from lapse.app.reading.markdown import markdown_lines
+from lapse.app.reading.outline import Note
+from lapse.app.reading.passages import Passages
+from lapse.app.widgets.rows import spread
+from lapse.printable import one_line, printable
+from lapse.transcript.actions import Command, Edit, Read
+from lapse.transcript.captions import entry_gist, entry_label
+from lapse.transcript.entry import Entry, Kind
+from lapse.units import counted
+
+_IN_MARKDOWN = frozenset({Kind.PROMPT, Kind.REPLY, Kind.SUMMARY, Kind.REASONING, Kind.STEERING})
+_IN_THE_BACKGROUND = frozenset({Kind.RESULT, Kind.REASONING, Kind.INJECTED, Kind.SYSTEM})
+_MARGINS = {Kind.PROMPT: "┃ ", Kind.SUMMARY: "┃ ", Kind.RESULT: "  │ ", Kind.REPLY: ""}
+_LEAD_IN = re.compile(r" *(?:[•│$] |\d{1,3}[.)] |[+-] *)?")
+
+
+class Row(NamedTuple):
+    text: Text
+    quote: str = ""
+    """The transcript's own words on the line that this row is part of."""
+    has_hit: bool = False
+
+
+GAP = Row(Text())
+
+
+@dataclass(frozen=True)
+class Typesetter:
+    console: Console
+    width: int
+    colours: Colours
+    project: str
+    phrase: re.Pattern[str] | None = None
+
+    def note(self, note: Note) -> list[Row]:
+        text = Text(one_line(note.text, 600), getattr(self.colours, note.colour))
+        if not note.ruled_with:
+            text.stylize("bold")
+            return [Row(piece) for piece in self._wrapped(text, self.width, hang=2)]
+        line_colour = self.colours.faint if note.colour == "muted" else text.style
+        rest = note.ruled_with * (self.width - text.cell_len - 4)
+        return [GAP, Row(Text.assemble(note.ruled_with * 2, " ", text, " ", rest, style=line_colour))]
+
+    def folded(self, entry: Entry, passages: Passages) -> list[Row]:
+        if not passages.preview:
+            return self._heading(entry, passages, "▸")
+        rest = f"▸ {counted(passages.hidden_lines, 'more line')}"
+        return [
+            *self._heading(entry, passages, "▸"),
+            *self._body(entry, passages.preview),
+            Row(self._margin(entry).append(rest, f"italic {self.colours.muted}")),
+        ]
+
+    def passage(self, entry: Entry, passages: Passages, index: int) -> list[Row]:
+        heading = [] if index else self._heading(entry, passages, "▾" if passages.folds else "")
+        return [*heading, *self._body(entry, passages[index])]
+
+    def _heading(self, entry: Entry, passages: Passages, fold_sign: str) -> list[Row]:
+        """Replies and results that went well need none: where they stand says what they are."""
+        if entry.kind is Kind.REPLY or (entry.kind is Kind.RESULT and not entry.failed and passages.preview):
+            return []
+        colour, muted = entry_colour(entry, self.colours), self.colours.muted
+        if entry.kind is Kind.CALL:
+            left = Text(f"● {one_line(entry.name, 60)}", f"bold {colour}")
+        elif entry.kind in _MARGINS:
+            left = self._margin(entry).append(entry_label(entry), f"bold {colour}")
+        else:
+            left = Text(f"{fold_sign or ' '} {entry_label(entry)}", f"italic {colour}")
+        if not passages.preview and fold_sign == "▸":
+            left.append(f"  {entry_gist(entry, self.project, self.width)}", muted)
+        elif _only_reads(entry):
+            left = Text.assemble(left, "  ", entry_gist(entry, self.project))
+        row = Row(spread(left, Text(f"line {entry.line}", muted), self.width))
+        return [GAP, row] if entry.kind in (Kind.PROMPT, Kind.SUMMARY) else [row]
+
+    def _body(self, entry: Entry, text: str) -> Iterator[Row]:
+        if _only_reads(entry) and not (self.phrase and self.phrase.search(text)):
+            return
+        margin = self._margin(entry)
+        room = max(8, self.width - margin.cell_len)
+        ground = self.colours.muted if entry.kind in _IN_THE_BACKGROUND else ""
+        sources = printable(text).split("\n")
+        styled = self._styled(entry, [source.expandtabs(4) for source in sources], room)
+        is_command = any(isinstance(action, Command) for action in entry.actions)
+        for source, line in zip(sources, styled, strict=True):
+            line = self._with_hits(line, source)
+            lead_in = _LEAD_IN.match(line.plain)
+            quote = (
+                source.removeprefix("$ ") if is_command and source[:2] == "$ " else own_words(source, entry)
+            )
+            for piece in self._wrapped(line, room, hang=lead_in.end() if lead_in else 0):
+                has_hit = any(span.style == self._hit_style for span in piece.spans)
+                yield Row(Text.assemble(margin, piece, style=ground), quote, has_hit)
+
+    def _styled(self, entry: Entry, lines: list[str], room: int) -> Iterable[Text]:
+        if entry.kind in _IN_MARKDOWN:
+            return markdown_lines(lines, room, self.colours)
+        if entry.kind is not Kind.CALL:
+            return code_lines(lines, "diff" if lines[0].startswith("diff --git") else "", self.colours)
+        if changes := [action for action in entry.actions if not isinstance(action, Read)]:
+            path = next((action.path for action in changes if isinstance(action, Edit)), "")
+            return action_lines(lines, path, self.colours)
+        return code_lines(lines, "json", self.colours)
+
+    def _with_hits(self, line: Text, source: str) -> Text:
+        if self.phrase and self.phrase.search(source):
+            if not self.phrase.search(line.plain):  # It takes in marks that Markdown hides.
+                line = Text(source.expandtabs(4))
+            for hit in self.phrase.finditer(line.plain):
+                line.stylize(self._hit_style, *hit.span())
+        return line
+
+    @property
+    def _hit_style(self) -> str:
+        return f"bold reverse {self.colours.warning}"
+
+    def _margin(self, entry: Entry) -> Text:
+        colour = entry_colour(entry, self.colours)
+        is_quiet = colour == self.colours.muted
+        return Text.assemble((_MARGINS.get(entry.kind, "  "), self.colours.faint if is_quiet else colour))
+
+    def _wrapped(self, line: Text, room: int, hang: int) -> list[Text]:
+        """Rows after the first are indented by `hang`, the length of the line's bullet or sign."""
+        if line.cell_len <= room:
+            return [line]
+        hang = min(hang, room // 2)
+        first, *rest = line[hang:].wrap(self.console, room - hang, justify="default", overflow="fold")
+        return [Text.assemble(line[:hang], first), *(Text.assemble(" " * hang, piece) for piece in rest)]
+
+
+def _only_reads(entry: Entry) -> bool:
+    """Its heading names the files, and its arguments would only say that again."""
+    return bool(entry.actions) and all(isinstance(action, Read) for action in entry.actions)
