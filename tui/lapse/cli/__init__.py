@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 COMMANDS = (
     "open",
     "demo",
+    "scan",
+    "search",
     "report",
     "context",
     "window",

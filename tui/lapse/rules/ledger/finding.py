@@ -14,8 +14,7 @@ def find_ledger(transcript: Path, project: str, named: Path | None = None) -> Le
     """The named ledger, else the first beside the transcript or in its project, else an empty one."""
     if named is not None:
         return load_ledger(named)
-    own = transcript.parent / f"{transcript.stem}.lapse.yaml"
-    if _is_file(own):
+    if _is_file(own := _own_ledger(transcript)):
         return load_ledger(own)
     ledger = ledger_in(transcript.parent)
     # A project from another system, such as C:\work, is no absolute path here.
@@ -29,6 +28,17 @@ def ledger_in(folder: Path) -> Ledger:
         if _is_file(path) and ((rules := rules_in(path)) or name in _YAML_NAMES):
             return Ledger(path, rules)
     return Ledger()
+
+
+def ledger_places(transcript: Path, project: str) -> list[Path]:
+    """Every file that `find_ledger` may look for, whether it is there or not."""
+    folders = [transcript.parent, *([Path(project)] if Path(project).is_absolute() else [])]
+    names = (*_YAML_NAMES, *_MARKDOWN_NAMES)
+    return [_own_ledger(transcript), *(folder / name for folder in folders for name in names)]
+
+
+def _own_ledger(transcript: Path) -> Path:
+    return transcript.parent / f"{transcript.stem}.lapse.yaml"
 
 
 def _is_file(path: Path) -> bool:

@@ -19,7 +19,8 @@ from lapse.transcript.jsonl import Record, decode
 
 _TABLES = {"session", "message", "part"}
 _SESSIONS = """
-    SELECT id, parent_id AS parentID, title, directory, version FROM session ORDER BY time_updated, id
+    SELECT id, parent_id AS parentID, title, directory, version, time_updated AS updated
+    FROM session ORDER BY time_updated, id
 """
 _MESSAGE_IDS = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
 _MESSAGE = "SELECT CAST(data AS TEXT) FROM message WHERE id = ?"

@@ -1,0 +1,1 @@
+"""Many transcripts at once: finding, scanning and searching them."""
