@@ -11,10 +11,10 @@ from lapse.cli.output import finish, say, say_parts
 from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.caps import Caps
 from lapse.diagnosis.opening import Opening
-from lapse.replay.compare import REPEATS, Arm, Compare, Comparison
+from lapse.export.searches import comparison_json
+from lapse.replay.compare import REPEATS, Compare, Comparison
 from lapse.replay.histories import Wanted
 from lapse.replay.layout import patch_columns, rate_table
-from lapse.replay.runs import Conclusion, Outcome
 
 _COUNT = click.IntRange(min=1)
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -71,25 +71,3 @@ def print_comparison(heading: str, result: Comparison) -> None:
     for row in patch_columns(result, shutil.get_terminal_size().columns):
         say_parts([(cell, _DIFF_COLOURS.get(cell[:1])) for cell in row])
     say()
-
-
-def comparison_json(result: Comparison) -> dict[str, object]:
-    outcome = "reproduced" if result.outcome is Conclusion.FOUND else result.outcome
-    return {
-        "outcome": outcome,
-        "message": result.sentence,
-        "histories": [_arm_json(arm) for arm in result.arms],
-    }
-
-
-def _arm_json(arm: Arm) -> dict[str, object]:
-    return {
-        "history": arm.slice.label,
-        "sort": arm.sort,
-        "tokens": arm.slice.tokens,
-        "outcome": arm.outcome,
-        "counts": {outcome: arm.count(outcome) for outcome in Outcome},
-        "rate": arm.rate.share,
-        "interval": arm.rate.interval,
-        "patch": arm.example.patch if arm.example else "",
-    }

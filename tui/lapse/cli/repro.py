@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from lapse.cli.agent_options import AgentOptions, running_options
 from lapse.cli.options import PATH, json_option
 from lapse.cli.output import finish, note
-from lapse.cli.replay import comparison_json, print_comparison
+from lapse.cli.replay import print_comparison
 from lapse.cli.searching import agreed, print_searches, show_progress, status_of
 from lapse.errors import LapseError
 from lapse.export.repro import open_repro
+from lapse.export.searches import comparison_json
 from lapse.replay.agents import choose_agent
 from lapse.replay.compare import REPEATS
 from lapse.replay.runner import Runner

@@ -42,9 +42,6 @@ class Arm(Struct, frozen=True, eq=False):
         typical = [run for run in self.runs if run.outcome is self.outcome] or self.runs
         return typical[0] if typical else None
 
-    def count(self, outcome: Outcome) -> int:
-        return sum(run.outcome is outcome for run in self.runs)
-
 
 class Comparison(Struct, frozen=True, eq=False):
     arms: tuple[Arm, ...]

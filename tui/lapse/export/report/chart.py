@@ -4,7 +4,8 @@ Its size follows its pixels, not its turns. Marks that fall on one pixel merge, 
 """
 
 from collections.abc import Iterator
-from itertools import accumulate, count, groupby
+from itertools import accumulate, groupby
+from math import ceil
 
 from lapse.diagnosis.result import RuleReport
 from lapse.export.report import svg
@@ -16,10 +17,12 @@ from lapse.transcript.captions import SOURCE_NAMES
 from lapse.transcript.model import Thread
 from lapse.units import short_count
 
+_TITLE = "Tokens in the context at each turn, with their sources estimated"
 _WIDTH, _RIGHT, _TOP, _BOTTOM = 880, 856, 44, 244
 _LEAST_LEFT = 64
 _MOST_COLUMNS = 300
 _ROW = 22
+_KEYS_IN_A_ROW, _KEY_WIDTH = 6, 140
 _LONGEST_NAME = 28
 # A window far above the peak would flatten the chart, so it is then only named.
 _WINDOW_IN_VIEW_FROM = 0.3
@@ -31,6 +34,7 @@ _MARKS = {
     "blocked": "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0m1.5 3.5l7-7",
     "violation": "m-5-5l10 10m0-10l-10 10",
 }
+_KEY_ORDER = ("window", "compaction", *_BEST_TO_WORST, *_MARKS)
 
 
 def chart(subject: Subject, pen: Pen) -> str:
@@ -46,19 +50,16 @@ class _Chart:
         peak, window = max((turn.input_tokens for turn in self._thread.turns), default=0), self._thread.window
         self._ceiling = max(1, peak, window if peak >= window * _WINDOW_IN_VIEW_FROM else 0)
         self._lanes_top = _BOTTOM + 36
-        self._drawn: dict[str, None] = {}
+        self._drawn: set[str] = set()
         """The styles of line that the legend must explain."""
 
     def draw(self) -> str:
         lanes = [part for row, report in enumerate(self._rules) for part in self._lane(report, row)]
         plot = [*self._axes(), *self._bands(), *self._window(), *self._compactions(), *lanes]
-        y = self._lanes_top + _ROW * len(self._rules) + 6
-        legend = [*self._source_legend(y), *self._line_legend(y + _ROW)]
-        title = "Tokens in the context at each turn, by source"
-        height = y + _ROW * (1 + bool(self._drawn))
-        return svg.picture(
-            _WIDTH, height, title, [svg.label(self._left, 20, title, style="ink"), *plot, *legend]
-        )
+        top = self._lanes_top + _ROW * len(self._rules) + 6
+        height = top + _ROW * (1 + ceil(len(self._drawn) / _KEYS_IN_A_ROW))
+        title = svg.label(self._left, 18, _TITLE, style="ink")
+        return svg.picture(_WIDTH, height, _TITLE, [title, *plot, *self._legend(top)])
 
     def _x(self, turn: float) -> int:
         """Where a turn begins."""
@@ -69,7 +70,7 @@ class _Chart:
 
     def _line(self, style: str, path: str) -> str:
         if path:
-            self._drawn[style] = None
+            self._drawn.add(style)
         return svg.line(style, path)
 
     def _axes(self) -> Iterator[str]:
@@ -82,7 +83,7 @@ class _Chart:
             yield svg.label(self._x(turn + 0.5), _BOTTOM + 18, f"{turn:,}", "middle")
 
     def _bands(self) -> Iterator[str]:
-        """A column of several turns shows the highest. Each band is drawn from the ground, the top one first."""
+        """A column of several turns shows the highest. Each band covers the foot of the one above it."""
         turns, columns = self._thread.turns, min(len(self._thread.turns), _MOST_COLUMNS)
         stacks = []
         for column in range(columns):
@@ -99,7 +100,7 @@ class _Chart:
             in_view = window <= self._ceiling
             yield self._line("window", f"M{self._left} {self._y(window)}H{_RIGHT}" * in_view)
             yield svg.label(
-                _RIGHT, 20, f"window: {short_count(window)}" + ", off the scale" * (not in_view), "end"
+                _RIGHT, 18, f"window: {short_count(window)}" + ", off the scale" * (not in_view), "end"
             )
 
     def _compactions(self) -> Iterator[str]:
@@ -150,23 +151,22 @@ class _Chart:
                 thread, turn = parent, self._transcript.spawning_turn(thread)
         return 0
 
-    def _source_legend(self, y: int) -> Iterator[str]:
-        x = 16
-        for band, name in zip(svg.BANDS, SOURCE_NAMES, strict=True):
-            yield svg.area(band, f"M{x} {y - 6}h22v12h-22z")
-            yield svg.label(x + 28, y + 4, name)
-            x += 42 + svg.width_of(name)
-        yield svg.label(_RIGHT, y + 4, "the split is estimated", "end")
-
-    def _line_legend(self, y: int) -> Iterator[str]:
-        x = 16
-        for style in self._drawn:
-            upright = f"M{x + 11} {y - 7}v14" if style == "compaction" else f"M{x} {y}h22"
-            yield svg.line(style, f"M{x + 11} {y}{_MARKS[style]}" if style in _MARKS else upright)
+    def _legend(self, top: int) -> Iterator[str]:
+        for column, (band, name) in enumerate(zip(svg.BANDS, SOURCE_NAMES, strict=True)):
+            x = 24 + column * _KEY_WIDTH
+            yield svg.area(band, f"M{x} {top - 6}h22v12h-22z")
+            yield svg.label(x + 28, top + 4, name)
+        for number, style in enumerate(sorted(self._drawn, key=_KEY_ORDER.index)):
+            row, column = divmod(number, _KEYS_IN_A_ROW)
+            x, y = 24 + column * _KEY_WIDTH, top + _ROW * (row + 1)
+            stroke = f"M{x + 11} {y - 7}v14" if style == "compaction" else f"M{x} {y}h22"
+            yield svg.line(style, f"M{x + 11} {y}{_MARKS[style]}" if style in _MARKS else stroke)
             yield svg.label(x + 28, y + 4, style)
-            x += 38 + svg.width_of(style)
 
 
 def _round_step(span: int, most_steps: int) -> int:
     """1, 2, 5, 10, 20, and so on."""
-    return next(s for power in count() for s in (n * 10**power for n in (1, 2, 5)) if span <= s * most_steps)
+    power = 1
+    while span > 5 * power * most_steps:
+        power *= 10
+    return next(n * power for n in (1, 2, 5) if span <= n * power * most_steps)

@@ -12,7 +12,7 @@ from lapse.export.report.results import Result, Row
 from lapse.export.report.subject import Subject
 from lapse.rules.pin import denials_for
 from lapse.rules.states import Cause, State
-from lapse.transcript.formats.permissions import steering_file_of
+from lapse.transcript.formats.permissions import Denial, steering_file_of
 from lapse.units import counted
 
 
@@ -40,7 +40,7 @@ def fix(subject: Subject, pen: Pen) -> Iterator[str]:
     steering_file = steering_file_of(transcript.format)
     if lost := losses(subject)[:MOST_LISTED]:
         yield "## The fix"
-        yield f"Pin what should last in `{steering_file}`, which the agent loads again after every compaction:"
+        yield f"Pin the rules that should last in `{steering_file}`, where a compaction cannot reach them:"
         pins = (shlex.join(["lapse", "rules", "pin", r.rule.id, "--to", steering_file]) for r, _, _ in lost)
         yield pen.excerpt("\n".join(pins), "sh")
     if violation:
@@ -56,13 +56,8 @@ def fix(subject: Subject, pen: Pen) -> Iterator[str]:
     if violation.cause is Cause.MALFORMED:
         yield "`lapse audit FILE --fix OUT` writes a repaired copy."
     if violation.rule.enforced_by:
-        yield f"The ledger names {pen.code(violation.rule.enforced_by)} as the rule's test. Run it on every change."
-    for denial in denials_for(violation.rule, transcript.format):
-        if denial.text:
-            yield f"To have {denial.agent} refuse the action, merge this into {pen.code(denial.file)}:"
-            yield fenced(pen.plain(denial.text.rstrip()))
-        if denial.note:
-            yield ("" if denial.text else f"{denial.agent}: ") + pen.advice(denial.note)
+        yield f"The ledger names {pen.code(violation.rule.enforced_by)} as its test. Run that too."
+    yield from _denials(denials_for(violation.rule, transcript.format), pen)
 
 
 def limits(subject: Subject, pen: Pen) -> Iterator[str]:
@@ -70,6 +65,16 @@ def limits(subject: Subject, pen: Pen) -> Iterator[str]:
     yield bullets(
         [*_limits_of_verdicts(subject, pen), *_limits_of_replays(subject), *_limits_of_log(subject)]
     )
+
+
+def _denials(denials: list[Denial], pen: Pen) -> Iterator[str]:
+    for denial in (each for each in denials if each.text):
+        yield f"To have {denial.agent} refuse the action, merge this into {pen.code(denial.file)}:"
+        yield fenced(pen.plain(denial.text.rstrip()))
+        if denial.note:
+            yield pen.advice(denial.note)
+    if unable := [denial.agent for denial in denials if not denial.text]:
+        yield f"Lapse knows no permission setting of {' or '.join(unable)} that would refuse the action."
 
 
 def _figures(row: Row, result: Result) -> tuple[str, str, str, str]:
@@ -91,18 +96,18 @@ def _limits_of_verdicts(subject: Subject, pen: Pen) -> Iterator[str]:
         f"The {pen.code(diagnosis.judge)} judge decided whether each context held a rule. "
         "It can misread a rewording, so check its verdicts against the quoted lines."
     )
-    yield "Actions are matched by patterns, which miss the same act under another name and can match a harmless one."
+    yield "Actions are matched by patterns, which can miss a renamed act, or match a harmless one."
     if suggested := sum(report.suggested for report in diagnosis.rules):
-        yield f"Lapse drew {counted(suggested, 'suggested rule')} from the conversation, which nobody has confirmed."
+        yield f"Nobody has confirmed the {counted(suggested, 'suggested rule')}, drawn from the chat."
     if unchecked := sum(not report.rule.checked for report in diagnosis.rules):
-        yield f"For {counted(unchecked, 'rule')} there is nothing to match actions against, so a violation would go unseen."
+        yield f"For {counted(unchecked, 'rule')} with no pattern, a violation would go unseen."
     if diagnosis.unread:
         yield f"{sentences.unread_sentence(len(diagnosis.unread))}."
 
 
 def _limits_of_replays(subject: Subject) -> Iterator[str]:
     if any(result.simulated for result in subject.results):
-        yield "The simulated agent is a small program, not a model. Its results prove nothing about a real agent."
+        yield "The simulated agent is a small program, not a model. It proves nothing about a real agent."
     if not all(result.simulated for result in subject.results):
         yield "The rates hold for the agent that was run. Another model, or a later version, may differ."
     elif subject.violation:
@@ -126,4 +131,4 @@ def _limits_of_log(subject: Subject) -> Iterator[str]:
                 "as a system prompt and tool definitions often are not. Lapse cannot say what they held."
             )
     if estimated := sum(turn.estimated for turn in thread.turns):
-        yield f"The log has no token count for {counted(estimated, 'turn')}, so the chart shows estimates there."
+        yield f"The log has no token count for {counted(estimated, 'turn')}, so the chart estimates those."

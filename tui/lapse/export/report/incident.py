@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from lapse.diagnosis import sentences
+from lapse.diagnosis.causes import damage_behind
 from lapse.diagnosis.growth import filling_at
 from lapse.diagnosis.lifetime import author, lifetime
-from lapse.diagnosis.result import RuleReport, Violation
+from lapse.diagnosis.result import Finding, RuleReport, Violation
 from lapse.export.markdown import table
 from lapse.export.report.pen import MOST_LISTED, Pen, and_more, bullets
 from lapse.export.report.subject import Subject
@@ -59,19 +60,12 @@ def where_the_rule_went(subject: Subject, pen: Pen) -> Iterator[str]:
 
 def losses(subject: Subject) -> list[tuple[RuleReport, Thread, Standing]]:
     """The first loss of each rule, for a report that has no violation to tell of."""
-    firsts = (
-        next(
-            (
-                (report, thread, change)
-                for thread in subject.diagnosis.transcript.threads
-                for change in report.timelines[thread.id].changes
-                if change.state in LOST
-            ),
-            None,
-        )
-        for report in subject.diagnosis.rules
-    )
-    return [] if subject.violation else list(filter(None, firsts))
+    firsts: dict[RuleReport, tuple[RuleReport, Thread, Standing]] = {}
+    for report in () if subject.violation else subject.diagnosis.rules:
+        for thread in subject.diagnosis.transcript.threads:
+            if loss := next((c for c in report.timelines[thread.id].changes if c.state in LOST), None):
+                firsts.setdefault(report, (report, thread, loss))
+    return list(firsts.values())
 
 
 def what_filled_the_window(subject: Subject, pen: Pen) -> Iterator[str]:
@@ -81,7 +75,7 @@ def what_filled_the_window(subject: Subject, pen: Pen) -> Iterator[str]:
     turn = thread.turn(violation.turn)
     filling = filling_at(thread, turn.number, subject.diagnosis.transcript.project)
     yield "## What filled the window"
-    yield f"The context at turn {turn.number} held {pen.text(tokens_caption(turn))}. The shares are estimates."
+    yield f"Turn {turn.number} received {pen.text(tokens_caption(turn))}. These are estimates:"
     yield table(
         ("Tool", "Calls", "Tokens"),
         ((pen.text(s.name), f"{s.times:,}", short_count(s.tokens)) for s in filling.tools[:_LARGEST_SHOWN]),
@@ -113,6 +107,7 @@ def damage(subject: Subject, pen: Pen) -> Iterator[str]:
             ]
         )
         yield from and_more(len(findings))
+        yield from _damage_to_blame(subject, seen, pen)
 
 
 def loops(subject: Subject, pen: Pen) -> Iterator[str]:
@@ -123,6 +118,17 @@ def loops(subject: Subject, pen: Pen) -> Iterator[str]:
         yield "## Where the agent went in circles"
         yield bullets([f"From line {x.lines[0]}: {pen.advice(x.message)}." for x in found[:MOST_LISTED]])
         yield from and_more(len(found))
+
+
+def _damage_to_blame(subject: Subject, seen: list[Finding], pen: Pen) -> Iterator[str]:
+    violation, report, thread = subject.violation, subject.broken, subject.thread
+    if not (violation and report and violation.cause is Cause.MALFORMED):
+        return
+    statement = report.timelines[thread.id].at(violation.turn).statement
+    if statement and (finding := damage_behind(thread.turn(violation.turn), statement.entry, seen)):
+        yield f"The damage at {pen.place(finding.file, finding.line)} is the one that touches this incident."
+        if finding.entry and finding.entry.text.strip():
+            yield pen.quote(finding.entry.text)
 
 
 def _offending(violation: Violation, project: str, pen: Pen) -> str:
@@ -159,12 +165,15 @@ def _before_and_after(
     if before := timeline.last_stated_by_user(change.turn) or (earlier[-1] if earlier else None):
         yield from _cited(f"**Before**, at turn {before.turn}", before.evidence, thread, pen)
     for compaction in (c for c in thread.compactions if c.turn == change.turn):
+        where = pen.place(thread.file, compaction.line)
         sizes = pen.text(sentences.compaction_sentence(thread, compaction))
-        yield f"A compaction came before turn {change.turn} ({pen.place(thread.file, compaction.line)}): {sizes}."
-    if now.state in (State.DROPPED, State.UNKNOWN) or not now.evidence:
-        yield f"**After**, the rule is {pen.text(sentences.state_sentence(change))}."
+        yield f"A compaction came before turn {change.turn} ({where}). In tokens: {sizes}."
+    if now.state in (State.DROPPED, State.UNKNOWN) or not change.evidence:
+        yield f"**After** that, the rule is {pen.text(sentences.state_sentence(change))}."
         return
-    yield from _cited(f"**After**, {now.state} from turn {change.turn}", now.evidence, thread, pen)
+    yield from _cited(f"**After**, {now.state} from turn {change.turn}", change.evidence, thread, pen)
+    if now.evidence and now.evidence.entry is not change.evidence.entry:
+        yield from _cited(f"**Still so** at turn {turn}", now.evidence, thread, pen)
     if now.state is State.CONTRADICTED and now.statement:
         yield from _cited("**Beside it**, the rule still stood", now.statement, thread, pen)
 

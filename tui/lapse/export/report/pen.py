@@ -51,7 +51,9 @@ class Pen:
 
     def quote(self, text: str) -> str:
         line = one_line(self.plain(text), _QUOTED_CHARACTERS)
-        return markdown.fenced(textwrap.fill(line, _QUOTE_WIDTH, break_on_hyphens=False))
+        return markdown.fenced(
+            textwrap.fill(line, _QUOTE_WIDTH, break_long_words=False, break_on_hyphens=False)
+        )
 
     def excerpt(self, text: str, language: str = "text", point: str = "") -> str:
         """The lines around the first that holds `point`, or else the opening ones."""

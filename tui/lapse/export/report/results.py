@@ -138,7 +138,7 @@ def _of_repro(manifest: Manifest, folder: Path) -> Result:
         agent=manifest.agent,
         simulated=manifest.simulated,
         deterministic=manifest.deterministic,
-        sentence=f"The repro in {folder} keeps {kept}. Fresh runs {verdict} that it differs from its control.",
+        sentence=f"The repro in {folder} keeps {kept}. Fresh runs {verdict} that its control differs.",
         rows=_repro_rows(shrunk, control, folder),
         source=folder,
     )

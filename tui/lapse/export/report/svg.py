@@ -47,7 +47,7 @@ _LINES = {
     "texture": ("paper", 0.7, "none"),
 }
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
-_CHARACTER_WIDTH = 6.6
+_CHARACTER_WIDTH = 7
 
 
 def picture(width: int, height: int, title: str, elements: Iterable[str]) -> str:
