@@ -45,8 +45,8 @@ def apply(
     if isinstance(mender, SnapshotMender):
         yield from splices_for(draft, _edited_snapshots(draft, mender, edit))
     else:
-        edit(mender, (edited := _Edited(draft)).locate)
-        yield from splices_for(draft, edited.among_all(mender, log) if taken else ())
+        edit(mender, (edited := _Edited(draft, mender)).locate)
+        yield from splices_for(draft, edited.among_all(log) if taken else ())
     log += [
         Change(finding.code, finding.line, fix.message)
         for n, (finding, fix) in enumerate(fixes)
@@ -81,8 +81,8 @@ def _edited_snapshots(draft: Draft, mender: SnapshotMender, edit: Edit) -> Itera
 class _Edited:
     """The few records that a plan touches. All others only stream past."""
 
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, draft: Draft, mender: Mender) -> None:
+        self._draft, self._mender = draft, mender
         self._slots: dict[int, Slot] = {}
 
     def locate(self, entry: Entry) -> tuple[Slot, int] | None:
@@ -92,13 +92,12 @@ class _Edited:
             if not isinstance(record := entry.record(), dict):
                 return None
             self._slots[entry.place.key] = Slot(record)
-        return self._slots[entry.place.key], entry.part
+        return self._mender.locate(self._slots[entry.place.key], entry.part)
 
-    def among_all(self, mender: Mender, log: list[Change]) -> Iterator[Placed]:
-        for record, place in records_of(self._draft, mender):
+    def among_all(self, log: list[Change]) -> Iterator[Placed]:
+        for record, place in records_of(self._draft, self._mender):
             slot = self._slots.get(place.key) or Slot(record)
-            was_touched = slot.changed or slot.dropped
-            mender.follow(slot)
-            if (slot.changed or slot.dropped) and not was_touched:
+            self._mender.follow(slot)
+            if slot.touched and place.key not in self._slots:
                 log.append(Change(_FOLLOWED, place.line, "updated its link to a record that was repaired"))
             yield place, slot

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from lapse.diagnosis.audit import audit
+from lapse.diagnosis.result import Finding
 from lapse.errors import LapseError
 from lapse.transcript.builder import TranscriptBuilder
 from lapse.transcript.formats import format_named
@@ -52,6 +54,10 @@ class Draft(Input):
     def transcript(self) -> Transcript:
         """Of this file alone, without its subagents' files."""
         return self._reading[1]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return audit(self.transcript)
 
     @cached_property
     def _reading(self) -> tuple[Reader, Transcript]:

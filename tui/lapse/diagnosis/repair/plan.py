@@ -34,7 +34,7 @@ class Scene:
 
     def __init__(self, finding: Finding, entry: Entry, plan: "Plan") -> None:
         self.entry, self.plan = entry, plan
-        thread = plan.transcript.thread(finding.thread)
+        self.thread = thread = plan.transcript.thread(finding.thread)
         numbers = range(max(1, finding.turns.start), len(thread.turns) + 2)
         self._contexts = chain(map(thread.context_at, numbers), plan.refused.get(thread.id, ()))
         self.history = next(
@@ -165,10 +165,14 @@ def _out_of_order(scene: Scene) -> Fix:
     if second.kind is not Kind.PROMPT:
         return _late_result(scene) if second.kind is Kind.RESULT else _drop(scene)
     first = scene.history[scene.last_before(lambda entry: entry.kind is Kind.PROMPT and bool(entry.size))]
+    keep_apart = Fix("added a reply that says none was recorded", [AddReply(first, _NO_REPLY, second)])
     if first.mid_turn or first.said or scene.ever_parted_from(first):
-        return Fix("added a reply that says none was recorded", [AddReply(first, _NO_REPLY, second)])
+        return keep_apart
     if first.digest == second.digest and not _ATTACHMENT.search(second.text):
         return Fix("left out the repeated prompt", [Drop(second)])
+    # In a log of requests, an earlier line would go on showing the first prompt by itself.
+    if scene.thread.shows_everything and first.line != second.line:
+        return keep_apart
     return Fix("merged the prompt before it into this one", [Merge(first, second)])
 
 

@@ -38,7 +38,7 @@ def splices_for(draft: Draft, slots: Iterable[Placed]) -> Iterator[Splice]:
 
 def _in_lines(draft: Draft, slots: Iterable[Placed]) -> Iterator[Splice]:
     for place, slot in slots:
-        if slot.changed or slot.dropped or slot.added:
+        if slot.touched:
             end = place.key + place.length
             padding = _END_OF_LINE.match(draft.read(end, _MOST_PADDING))
             old = draft.read(place.key, place.length + (padding.end() if padding else 0))
@@ -56,7 +56,7 @@ def _in_list(draft: Draft, slots: list[Placed]) -> Iterator[Splice]:
             yield Splice(last_end, end, b"")
         elif not slot.records:
             yield Splice(start, slots[number + 1][0].key if number + 1 < len(slots) else end, b"")
-        elif slot.changed or slot.dropped or slot.added:
+        elif slot.touched:
             before = draft.read(max(0, start - _MOST_PADDING), min(start, _MOST_PADDING))
             comma = b"," + before[len(before.rstrip()) :]
             yield Splice(

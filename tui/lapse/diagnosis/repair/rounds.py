@@ -1,5 +1,6 @@
 """Audits and mends in turn, since one repair can expose the next fault, until nothing more can be done."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -18,12 +19,11 @@ from lapse.transcript.model import Transcript
 Stage = Callable[[Draft, Mender, list[Finding], list[Change]], Iterator[Splice]]
 
 # Causes come before their effects: a torn line breaks the chain, and a broken chain orphans a result.
+_TEXT_STAGES: tuple[Stage, ...] = (text.mend_characters, text.split_lines, text.mend_tears)
 _STAGES: tuple[Stage, ...] = (
-    text.mend_characters,
-    text.split_lines,
-    text.mend_tears,
+    *_TEXT_STAGES,
     conversation.relink,
-    *(partial(conversation.apply, remedies) for remedies in REMEDIES),
+    *(partial(conversation.apply, group) for group in REMEDIES),
 )
 # A round mends all faults of a sort, so few are needed. The limit ends a repair that undoes itself.
 _MOST_ROUNDS = 60
@@ -40,21 +40,29 @@ def repair(transcript: Transcript) -> Repair:
 
 def repair_draft(draft: Draft) -> Repair:
     changes: list[Change] = []
-    findings = audit(draft.transcript)
     for _ in range(_MOST_ROUNDS):
-        mended = _round(draft, [finding for finding in findings if finding.file == draft.name], changes)
-        if mended is None:
+        if (mended := _round(draft, changes)) is None:
             break
-        draft, findings = mended, audit(mended.transcript)
+        draft = mended
+    findings = draft.findings
     left = (replace(f, line=draft.original_line(f.line)) if f.file == draft.name else f for f in findings)
     return Repair(draft, tuple(sorted(dict.fromkeys(changes), key=lambda change: change.line)), tuple(left))
 
 
-def _round(draft: Draft, findings: list[Finding], changes: list[Change]) -> Draft | None:
-    """Runs the first stage that has anything to do."""
+def _round(draft: Draft, changes: list[Change]) -> Draft | None:
+    """Runs the first stage that helps. What a format does without curing anything is not kept."""
+    findings = [finding for finding in draft.findings if finding.file == draft.name]
     for stage in _STAGES if findings else ():
         log: list[Change] = []
-        if mended := draft.spliced(stage(draft, mender_for(draft.format_name), findings, log)):
+        mended = draft.spliced(stage(draft, mender_for(draft.format_name), findings, log))
+        if mended and (stage in _TEXT_STAGES or _faults(draft) - _faults(mended)):
             changes += [replace(change, line=draft.original_line(change.line)) for change in log]
             return mended
     return None
+
+
+def _faults(draft: Draft) -> Counter[tuple[str, int, int]]:
+    """In terms that hold from one draft to the next."""
+    return Counter(
+        (f.code, draft.original_line(f.line), f.entry.digest if f.entry else 0) for f in draft.findings
+    )

@@ -28,6 +28,10 @@ class Slot(Struct, eq=False):
     """New records, to stand after it."""
 
     @property
+    def touched(self) -> bool:
+        return self.changed or self.dropped or bool(self.added)
+
+    @property
     def records(self) -> list[Record]:
         return self.added if self.dropped else [self.record, *self.added]
 
@@ -45,6 +49,10 @@ class Mender(ABC):
 
     list_key: str | None = "messages"
     """Where the records are, if the file is one JSON object."""
+
+    def locate(self, slot: Slot, part: int) -> tuple[Slot, int] | None:
+        """Where an entry is, if records can hold records. `follow` then takes up what was done there."""
+        return slot, part
 
     def drop(self, record: Record, part: int) -> bool:
         """Takes out one entry, and says whether anything is left."""

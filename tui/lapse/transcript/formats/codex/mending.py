@@ -4,6 +4,7 @@ from lapse.transcript.entry import Entry
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.codex import lines
 from lapse.transcript.formats.mending import BlockMender, CannotMend, Slot, words_of
+from lapse.transcript.formats.responses import entries_in_item
 from lapse.transcript.jsonl import Record
 from lapse.transcript.model import Transcript
 
@@ -58,6 +59,26 @@ class ItemMender(BlockMender):
         return words_of(lines.entries_in(record)) if record.get("type") != "compacted" else ""
 
 
+class RolloutMender(ItemMender):
+    """A compaction holds copies of the items that it keeps, and those are repaired as well."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Slot, list[Slot]] = {}
+
+    def locate(self, slot: Slot, part: int) -> tuple[Slot, int] | None:
+        if slot.record.get("type") != "compacted":
+            return slot, part
+        items = fields.mappings(fields.mapping(slot.record.get("payload")).get("replacement_history"))
+        kept = self._kept.setdefault(slot, [Slot(item) for item in items])
+        spots = [(item, 0) for item in kept if entries_in_item(item.record)]
+        return spots[part] if part < len(spots) else None
+
+    def follow(self, slot: Slot) -> None:
+        if any(item.touched for item in self._kept.get(slot, ())):
+            items = [record for item in self._kept[slot] for record in item.records]
+            slot.record["payload"]["replacement_history"], slot.changed = items, True
+
+
 def _add(slot: Slot, item: Record) -> None:
     """A new line shares its neighbour's ordinal, since other files point into this one by ordinals."""
     envelope = {key: slot.record[key] for key in ("timestamp", "ordinal") if key in slot.record}
@@ -65,4 +86,4 @@ def _add(slot: Slot, item: Record) -> None:
     slot.added.append(wrapped if "payload" in slot.record else item)
 
 
-MENDER = ItemMender
+MENDER = RolloutMender

@@ -58,6 +58,8 @@ class PiMender(BlockMender):
         elif self._is_linked or "parentId" in record:
             self._follow_references(slot)
             self._links.follow(slot)
+        elif slot.adrift and "firstKeptEntryIndex" in record:
+            record["firstKeptEntryIndex"], slot.changed = self._positions[-1] - 1, True
         elif 0 < (index := fields.count(record.get("firstKeptEntryIndex"))) < len(self._positions):
             slot.changed |= self._positions[index] != index
             record["firstKeptEntryIndex"] = self._positions[index]

@@ -1,6 +1,5 @@
 """Repairs a request log: a damaged message is mended in every request that sends it."""
 
-
 from lapse.transcript.entry import Entry
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.chat.mending import MessageMender
@@ -20,9 +19,16 @@ _DIALECTS: dict[str, Mender] = {"messages": MessageMender(), "input": ItemMender
 class RequestMender(SnapshotMender):
     def words_in(self, record: Record, transcript: Transcript) -> str:
         """A request repeats earlier prompts, so only one that no other request holds is at stake."""
-        known = [entry.words for thread in transcript.threads for _, entry in thread.entries()]
+        known = [e.text for thread in transcript.threads for _, e in thread.entries() if e.role == "user"]
         sent = entries_sent(Request(record))
-        return words_of([e for e in sent if not any(words.startswith(e.words) for words in known)])
+        return words_of([e for e in sent if not any(text.startswith(e.text) for text in known)])
+
+    def restore(self, slot: Slot) -> None:
+        """What follows the last prompt may be half of an answer, so the request ends there."""
+        body = Request(slot.record).body
+        for messages in (fields.items(body.get(key)) for key in _DIALECTS):
+            while messages and not words_of(entries_in(fields.mapping(messages[-1]))):
+                messages.pop()
 
     def edit(self, record: Record, history: list[Entry], edit: Edit) -> bool:
         """A body can lie inside wrappers, and be a string of JSON."""
@@ -47,7 +53,7 @@ def _edit_body(body: Record, received: list[Entry], edit: Edit) -> bool:
     edit(_DIALECTS[key], located.get)
     instructions = fields.mappings(body[key])[: -len(slots)]
     body[key] = instructions + [message for slot in slots for message in slot.records]
-    return any(slot.changed or slot.dropped or slot.added for slot in slots)
+    return any(slot.touched for slot in slots)
 
 
 MENDER = RequestMender
