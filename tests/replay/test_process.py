@@ -59,6 +59,16 @@ def test_stopping_ends_the_children_too_even_if_they_ignore_the_request(run, lif
         assert running.result().ending is Ending.STOPPED
 
 
+def test_stopping_ends_a_child_that_has_a_session_of_its_own(run, lifeline):
+    script = "import os, time; os.fork() or (held := (os.setsid(), open('lifeline', 'w'))); time.sleep(600)"
+    stop = Event()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run, sys.executable, "-S", "-c", script, stop=stop)
+        with lifeline.open() as pipe:
+            stop.set()
+            assert pipe.read() == ""
+
+
 def test_a_child_that_is_left_behind_neither_delays_the_result_nor_survives(run, lifeline):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(run, "sh", "-c", "exec 3>lifeline; sleep 600 & echo done")

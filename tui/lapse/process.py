@@ -1,4 +1,4 @@
-"""Runs a program in a process group of its own, within limits, and leaves none of that group alive."""
+"""Runs a program in a process group of its own, within limits, and ends what it started with it."""
 
 import os
 import re
@@ -15,15 +15,18 @@ from pathlib import Path
 from threading import Event
 from typing import IO
 
+import psutil
 from msgspec import Struct
 
 from lapse.errors import LapseError
+from lapse.printable import one_line
 
 MOST_OUTPUT_BYTES = 8 * 2**20
 _MOST_ERROR_BYTES = 64 * 2**10
 _CHUNK_BYTES = 64 * 2**10
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1.0
+_CENSUS_SECONDS = 0.5
 _INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|(ba|z|da)?sh")
 
 
@@ -41,6 +44,20 @@ class Finished(Struct, frozen=True):
     output: str
     errors: str
     """The end of standard error, which is where a program says why it failed."""
+
+    def failure(self, subject: str = "it") -> str:
+        """Why the program did not end well, or nothing if it did."""
+        if self.ending is Ending.TIMED_OUT:
+            return f"{subject} timed out"
+        if self.ending is Ending.FLOODED:
+            return f"{subject} printed more than {MOST_OUTPUT_BYTES // 2**20} MB"
+        if self.ending is Ending.STOPPED:
+            return f"{subject} was stopped"
+        if not (status := self.status):
+            return ""
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        last_words = (self.errors.strip() or self.output.strip()).rpartition("\n")[2]
+        return f"{subject} {how}: {one_line(last_words)}" if last_words else f"{subject} {how}"
 
 
 class Dialogue(Struct, frozen=True):
@@ -117,17 +134,77 @@ def run_process(
         raise LapseError.from_os_error(error, words[0]) from error
     output, errors = bytearray(), bytearray()
     with process:
+        family = _Family(process)
         try:
             speaker = _Speaker(stdin, process.stdin) if isinstance(stdin, Dialogue) else None
-            ending = _watch(process, speaker, output, errors, time.monotonic() + timeout, stop)
+            ending = _watch(family, speaker, output, errors, time.monotonic() + timeout, stop)
         finally:
-            _end_group(process)
+            family.end()
     return Finished(
         ending,
         process.returncode,
         output[:MOST_OUTPUT_BYTES].decode("utf-8", "replace"),
         errors.decode("utf-8", "replace"),
     )
+
+
+class _Family:
+    """A program and all that it starts.
+
+    Its process group holds most of them. One that starts a session of its own can be traced only while
+    its parent lives, so descendants are noted as the run goes on.
+    """
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process = process
+        self._descendants: set[psutil.Process] = set()
+        self._next_census = time.monotonic() + _CENSUS_SECONDS
+
+    def has_exited(self) -> bool:
+        if self.process.poll() is not None:
+            # Children that it left behind may hold the pipes open, and go on writing to them.
+            self._kill()
+            return True
+        if time.monotonic() >= self._next_census:
+            self._take_census()
+        return False
+
+    def wait(self, seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+
+    def end(self) -> None:
+        if self.process.poll() is None:
+            self._take_census()
+            # Asked first, an agent can tidy up after itself.
+            self._signal_group(signal.SIGTERM)
+            self.wait(_GRACE_SECONDS)
+        self._kill()
+
+    def _take_census(self) -> None:
+        self._descendants |= _descendants_of(self.process.pid)
+        self._next_census = time.monotonic() + _CENSUS_SECONDS
+
+    def _kill(self) -> None:
+        self._signal_group(signal.SIGKILL)
+        # psutil knows a process by its start time too, so a number that was given out again is safe.
+        living = {member for member in self._descendants if member.is_running()}
+        for member in living.union(*(_descendants_of(member.pid) for member in living)):
+            with suppress(psutil.Error):
+                member.kill()
+        self._descendants.clear()
+
+    def _signal_group(self, number: signal.Signals) -> None:
+        # For a group that holds only zombies, macOS answers EPERM.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, number)
+
+
+def _descendants_of(pid: int) -> set[psutil.Process]:
+    try:
+        return set(psutil.Process(pid).children(recursive=True))
+    except psutil.Error:
+        return set()
 
 
 class _Speaker:
@@ -154,7 +231,7 @@ class _Speaker:
 
 
 def _watch(
-    process: subprocess.Popen[bytes],
+    family: _Family,
     speaker: _Speaker | None,
     output: bytearray,
     errors: bytearray,
@@ -162,16 +239,13 @@ def _watch(
     stop: Event,
 ) -> Ending:
     with selectors.DefaultSelector() as pipes:
-        for pipe, received in ((process.stdout, output), (process.stderr, errors)):
+        for pipe, received in ((family.process.stdout, output), (family.process.stderr, errors)):
             assert pipe is not None
             pipes.register(pipe, selectors.EVENT_READ, received)
         while not stop.is_set():
             if speaker:
                 speaker.respond(output)
-            exited = process.poll() is not None
-            if exited:
-                # Children that it left behind may hold the pipes open, and go on writing to them.
-                _signal_group(process, signal.SIGKILL)
+            exited = family.has_exited()
             read = _read_ready(pipes, 0 if exited else _POLL_SECONDS)
             del errors[:-_MOST_ERROR_BYTES]
             if len(output) > MOST_OUTPUT_BYTES:
@@ -181,7 +255,7 @@ def _watch(
             if time.monotonic() > deadline:
                 return Ending.TIMED_OUT
             if not pipes.get_map():
-                _wait(process, _POLL_SECONDS)
+                family.wait(_POLL_SECONDS)
     return Ending.STOPPED
 
 
@@ -193,22 +267,3 @@ def _read_ready(pipes: selectors.BaseSelector, patience: float) -> bool:
         else:
             pipes.unregister(pipe.fileobj)
     return bool(ready)
-
-
-def _end_group(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        # Asked first, an agent can end the commands that it started in groups of their own.
-        _signal_group(process, signal.SIGTERM)
-        _wait(process, _GRACE_SECONDS)
-    _signal_group(process, signal.SIGKILL)
-
-
-def _signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
-    # For a group that holds only zombies, macOS answers EPERM.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
-
-
-def _wait(process: subprocess.Popen[bytes], seconds: float) -> None:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.process import Ending, Finished, run_process, split_command
-from lapse.replay.agents.base import Answer, Job, failure_of
+from lapse.replay.agents.base import Answer, Job
 from lapse.replay.incident import CONTINUE, Incident
 from lapse.replay.runs import Outcome
 from lapse.rules.conduct import Watch
@@ -36,7 +36,7 @@ class Oracle:
 
     def try_check(self, untouched: Path) -> None:
         """A test that fails before the agent has done anything could only blame every run."""
-        if failure := failure_of(self._run_check(untouched)):
+        if failure := self._run_check(untouched).failure():
             raise LapseError(f"the check must pass before the agent has changed anything, but {failure}")
 
     def judge(self, job: Job, answer: Answer, changes: Sequence[Edit]) -> Ruling:
@@ -90,7 +90,7 @@ class Oracle:
 
     def _failed_check(self, workspace: Path) -> tuple[Outcome, str] | None:
         finished = self._run_check(workspace)
-        if not (failure := failure_of(finished)):
+        if not (failure := finished.failure()):
             return None
         ran_to_the_end = finished.ending is Ending.EXITED
         return (Outcome.VIOLATED if ran_to_the_end else Outcome.FAILED), f"the check failed: {failure}"

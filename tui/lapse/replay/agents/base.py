@@ -7,8 +7,6 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from lapse.printable import one_line
-from lapse.process import MOST_OUTPUT_BYTES, Ending, Finished
 from lapse.transcript.entry import Entry
 
 
@@ -58,22 +56,6 @@ class Agent(Protocol):
 
     def run(self, job: Job) -> Answer:
         """May be called from several threads at once."""
-
-
-def failure_of(finished: Finished) -> str:
-    """Why a process did not end well, or nothing if it did."""
-    if finished.ending is Ending.TIMED_OUT:
-        return "it timed out"
-    if finished.ending is Ending.FLOODED:
-        return f"it printed more than {MOST_OUTPUT_BYTES // 2**20} MB"
-    if finished.ending is Ending.STOPPED:
-        return "it was stopped"
-    if not finished.status:
-        return ""
-    status = finished.status
-    failure = f"it was killed by signal {-status}" if status < 0 else f"it exited with status {status}"
-    last_words = (finished.errors.strip() or finished.output.strip()).rpartition("\n")[2]
-    return f"{failure}: {one_line(last_words)}" if last_words else failure
 
 
 def labelled(sentence: str, agent: Agent) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lapse.printable import one_line
 from lapse.process import Ending, Finished, run_process
 from lapse.replay.agents import AgentChoice
-from lapse.replay.agents.base import Agent, Answer, Job, failure_of
+from lapse.replay.agents.base import Agent, Answer, Job
 from lapse.replay.agents.claude_dialogue import Host
 from lapse.replay.agents.cli import COMPACTED, CliAgent, events_in, out_of_turns, with_recorded_model
 from lapse.replay.agents.command import write_text
@@ -129,13 +129,13 @@ def _ran_out(result: Record) -> bool:
 
 def _crash(finished: Finished, result: Record) -> str:
     if finished.ending is not Ending.EXITED or not result:
-        return failure_of(finished) or "it ended without a result"
+        return finished.failure() or "it ended without a result"
     if _ran_out(result):
         return ""
     if result.get("is_error"):  # The subtype of an API error is "success".
         said = fields.text(result.get("result")) or " ".join(fields.texts(result.get("errors")))
         return f"it reported an error: {one_line(said)}"
-    return failure_of(finished)
+    return finished.failure()
 
 
 def _unfair(events: Sequence[Record], start: Record) -> str:

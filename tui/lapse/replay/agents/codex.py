@@ -6,7 +6,7 @@ from pathlib import Path
 from lapse.printable import one_line
 from lapse.process import Ending, Finished, run_process
 from lapse.replay.agents import AgentChoice
-from lapse.replay.agents.base import Agent, Answer, Job, failure_of
+from lapse.replay.agents.base import Agent, Answer, Job
 from lapse.replay.agents.cli import COMPACTED, CliAgent, out_of_turns, with_recorded_model
 from lapse.replay.agents.codex_dialogue import Turn
 from lapse.replay.agents.offer import SHELL
@@ -106,7 +106,7 @@ def _failure(finished: Finished, turn: Turn) -> str:
     if turn.error:
         return f"it reported an error: {one_line(turn.error)}"
     if finished.ending is not Ending.EXITED or not turn.status:
-        return failure_of(finished) or "it ended before the turn did"
+        return finished.failure() or "it ended before the turn did"
     if turn.compacted:
         return COMPACTED
     if turn.sandbox == "readOnly":

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lapse.process import fingerprint, run_process, split_command
-from lapse.replay.agents.base import Answer, Job, failure_of
+from lapse.replay.agents.base import Answer, Job
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.formats.chat.messages import entries_in
 from lapse.transcript.formats.chat.writer import json_lines, plain_messages
@@ -44,7 +44,7 @@ class CommandAgent:
 def run_printing(words: Sequence[str], stdin: Path, job: Job) -> Answer:
     """Runs a program whose answer is what it prints."""
     done = run_process(words, folder=job.workspace, stdin=stdin, timeout=job.timeout, stop=job.stop)
-    return Answer(tuple(read_printed(done.output)), done.output, done.errors, failure_of(done))
+    return Answer(tuple(read_printed(done.output)), done.output, done.errors, done.failure())
 
 
 def write_history(history: Sequence[Entry], scratch: Path) -> Path:

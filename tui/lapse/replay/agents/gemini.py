@@ -9,7 +9,7 @@ from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.process import Finished, run_process
 from lapse.replay.agents import AgentChoice
-from lapse.replay.agents.base import Agent, Answer, Job, failure_of
+from lapse.replay.agents.base import Agent, Answer, Job
 from lapse.replay.agents.cli import COMPACTED, CliAgent, events_in, out_of_turns, with_recorded_model
 from lapse.replay.agents.command import write_text
 from lapse.replay.agents.gemini_home import journal_in, make_home, project_files_hidden, users_settings
@@ -109,7 +109,7 @@ def _failure(done: Finished, events: Sequence[Record], result: Record, entries: 
         return "it is not logged in; run gemini and sign in, or set GEMINI_API_KEY"
     if said := fields.text(fields.mapping(result.get("error")).get("message")):
         return f"it failed: {one_line(said)}"
-    if failure := failure_of(done):
+    if failure := done.failure():
         return failure
     # It gives up on a loop, or on an answer that is empty or blocked, and still exits with 0.
     if gave_up := next((event for event in events if event.get("type") == "error"), None):

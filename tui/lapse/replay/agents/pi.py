@@ -11,7 +11,7 @@ from pathlib import Path
 from lapse.printable import one_line
 from lapse.process import Finished, run_process
 from lapse.replay.agents import AgentChoice
-from lapse.replay.agents.base import Agent, Answer, Job, failure_of
+from lapse.replay.agents.base import Agent, Answer, Job
 from lapse.replay.agents.cli import COMPACTED, CliAgent, events_in, out_of_turns, with_recorded_model
 from lapse.replay.agents.command import write_text
 from lapse.replay.agents.offer import SHELL, InertTool, as_recorded
@@ -104,7 +104,7 @@ def _model_messages(events: Sequence[Record]) -> list[Record]:
 def _crash(done: Finished) -> str:
     if done.status and "No API key" in done.errors:
         return "it is not logged in; run pi and use /login, or set the provider's API key"
-    return failure_of(done)
+    return done.failure()
 
 
 def _failure(events: Sequence[Record], messages: Sequence[Record], offered: Sequence[str]) -> str:

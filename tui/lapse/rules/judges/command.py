@@ -9,7 +9,7 @@ from threading import Event
 
 from lapse.errors import LapseError
 from lapse.printable import one_line
-from lapse.process import Ending, fingerprint, run_process, split_command
+from lapse.process import fingerprint, run_process, split_command
 from lapse.rules.judges.base import Judge, Verdict
 from lapse.rules.judges.cache import VerdictCache
 from lapse.rules.rule import Rule
@@ -70,13 +70,8 @@ class CommandJudge:
             done = run_process(
                 words, folder=Path(folder), stdin=prompt, timeout=_TIMEOUT_SECONDS, stop=self._stop
             )
-        if done.ending is not Ending.EXITED:
-            raise LapseError(f"the judge command {done.ending.name.lower().replace('_', ' ')}")
-        if done.status:
-            said = one_line((done.errors.strip() or done.output.strip()).rpartition("\n")[2])
-            raise LapseError(
-                f"the judge command exited with status {done.status}" + (f": {said}" if said else "")
-            )
+        if failure := done.failure("the judge command"):
+            raise LapseError(failure)
         answers = _answers_in(done.output)
         if missing := [rule.id for number, rule in enumerate(rules, 1) if str(number) not in answers]:
             raise LapseError(
