@@ -1,0 +1,1 @@
+"""The browser: every session in the agents' folders, to filter, search and open."""

@@ -1,0 +1,52 @@
+"""Runs a producer in a worker, and hands what it yields to the screen a batch at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from threading import Event
+from typing import Generic, TypeVar
+
+from lapse.app.screen import MainScreen
+from lapse.errors import LapseError
+
+Item = TypeVar("Item")
+
+_BATCH_SECONDS = 0.1
+
+
+class Feed(Generic[Item]):
+    """Thousands of items then cost a few redraws. `take` gets a last batch, maybe empty, at the end."""
+
+    def __init__(
+        self,
+        screen: MainScreen,
+        produce: Callable[[Event], Iterable[Item]],
+        take: Callable[[list[Item]], None],
+    ) -> None:
+        self.is_running = True
+        self.error: LapseError | None = None
+        self._produce, self._take = produce, take
+        self._items: deque[Item] = deque()
+        self._stop = Event()
+        self._worker = screen.run_worker(self._collect, thread=True)
+        self._timer = screen.set_interval(_BATCH_SECONDS, self._deliver)
+
+    def stop(self) -> None:
+        """Nothing is delivered after this."""
+        self.is_running = False
+        self._stop.set()
+        self._timer.stop()
+
+    def _collect(self) -> None:
+        try:
+            for item in self._produce(self._stop):
+                self._items.append(item)
+        except LapseError as error:
+            self.error = error
+
+    def _deliver(self) -> None:
+        if not self.is_running:
+            return
+        if self._worker.is_finished:
+            self.stop()
+        if self._items or not self.is_running:
+            self._take([self._items.popleft() for _ in range(len(self._items))])

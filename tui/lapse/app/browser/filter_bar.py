@@ -1,0 +1,19 @@
+"""The line in which the filter is typed. The list's cursor still moves while it has the focus."""
+
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.widgets import Input
+
+
+class FilterBar(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "screen.step(-1)"),
+        Binding("down", "screen.step(1)"),
+        Binding("enter", "screen.choose"),
+        Binding("tab", "screen.focus_list"),
+    ]
+
+    def __init__(self) -> None:
+        hint = "Title, project, agent or id · file:*.py · on:yesterday · on:2026-03-02"
+        super().__init__(placeholder=hint, compact=True, select_on_focus=False)

@@ -1,0 +1,35 @@
+"""The keys of the browser."""
+
+from lapse.app.screen import COMMON_KEYS, key
+
+KEYS = {
+    "Find a session": [
+        key("slash", "filter", "Filter", "By title, project, agent or id; file:GLOB and on:DATE find turns"),
+        key("f", "find", "Search all sessions", "For a phrase in their text, tool output included"),
+        key("escape", "clear", "Clear the filter", "And then the search"),
+        key("s", "sort", "Sort", "By recent, worst, size or project"),
+    ],
+    "Under the cursor": [
+        key("enter", "choose", "Open", "The session, the subagent's thread or the match"),
+        key("space", "unfold", "Show more or fewer", "Of a session's subagents or matches"),
+        key("c", "copy_resume", "Copy the resume command", "It continues the session in its agent"),
+        key("y", "copy_path", "Copy the path"),
+        key("p", "preview", "Show or hide the preview"),
+    ],
+    "Lapse": [key("d", "demo", "Open the demo", "A scripted incident"), *COMMON_KEYS],
+}
+
+HINTS = [
+    ("choose", "open"),
+    ("screen.choose", "open"),
+    ("screen.focus_list", "to the list"),
+    ("clear", "clear"),
+    ("filter", "filter"),
+    ("find", "search text"),
+    ("sort", "sort"),
+    ("copy_resume", "copy resume"),
+    ("leave", "quit"),
+    ("preview", "preview"),
+    ("demo", "demo"),
+    ("help", "help"),
+]

@@ -1,0 +1,132 @@
+"""What the session under the cursor was about, and how it went."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from lapse.app import look
+from lapse.app.browser.columns import LOST, marked, turn_ranges
+from lapse.app.browser.row import Row
+from lapse.app.widgets.document import BLANK, Document, Line, line
+from lapse.catalog.summary import Summary
+from lapse.printable import one_line
+from lapse.units import counted, short_count
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_TALL_FROM = 20
+_CURVE_ROWS = 6
+_AXIS_CELLS = 8
+_WIDEST_BAR = 4
+_MOST_FILES = 200
+
+
+class Preview(Document):
+    _row: Row | None = None
+    _phrase = ""
+
+    def show(self, row: Row | None, phrase: str) -> None:
+        is_same = bool(row and self._row and row.key == self._row.key)
+        self._row, self._phrase = row, phrase
+        self.border_title = Text(row.title if row else "")
+        self.set_lines(self._describe(row) if row else (), keep_place=is_same)
+
+    def on_resize(self) -> None:
+        self.show(self._row, self._phrase)
+
+    def _describe(self, row: Row) -> list[Line]:
+        colours, summary = look.colours_of(self), row.summary
+        is_tall = self.size.height >= _TALL_FROM
+        if not summary:
+            sections = [[line(("Reading…", colours.muted))]]
+        elif summary.unreadable:
+            sections = [[line((f"It cannot be read: {summary.unreadable}", colours.warning))]]
+        else:
+            sections = [
+                list(_sought(row, self._phrase, colours)),
+                [_answer(summary, colours), _counts(summary, colours)],
+                list(_curve(summary.curve, self.row_width, _CURVE_ROWS if is_tall else 2, colours)),
+                list(_prompts(summary, 400 if is_tall else self.row_width - 8, colours)),
+                list(_files(row, summary, colours)),
+            ]
+        sections.insert(4, list(_whereabouts(row, colours)))
+        return [each for section in sections if section for each in section + [BLANK] * is_tall]
+
+
+def _sought(row: Row, phrase: str, colours: look.Colours) -> Iterator[Line]:
+    if match := row.match:
+        where = (f"{match.kind}, line {match.line}  ", colours.accent)
+        yield Line(Text.assemble(where, marked(match.snippet, phrase, colours)), row)
+    elif subagent := row.subagent:
+        facts = f" · {counted(subagent.turns, 'turn')} · {subagent.id}"
+        yield line((f"↳ {subagent.title or 'subagent'}", colours.special), (facts, colours.muted), target=row)
+    elif row.turns:
+        yield line((f"The filter finds {turn_ranges(row.turns, 40)}", colours.accent), target=row)
+
+
+def _answer(summary: Summary, colours: look.Colours) -> Line:
+    from lapse.diagnosis.sentences import SIGNS
+
+    return line((f"{SIGNS[summary.tone]} {summary.answer}", f"bold {colours.of_tone(summary.tone)}"))
+
+
+def _counts(summary: Summary, colours: look.Colours) -> Line:
+    """Spells out the signs of the list, and so serves as their legend."""
+    counts = (
+        (f"{look.COMPACTION} ", summary.compactions, "compaction"),
+        (f"{LOST} ", summary.lost, "lost rule"),
+        (f"{look.VIOLATION} ", summary.broken, "violation"),
+        ("", summary.findings, "finding"),
+        ("↳ ", len(summary.subagents), "subagent"),
+    )
+    parts = [sign + counted(count, noun) for sign, count, noun in counts if count]
+    return line(("  ".join([counted(summary.turns, "turn"), *parts]), colours.muted))
+
+
+def _curve(tokens: tuple[int, ...], width: int, height: int, colours: look.Colours) -> Iterator[Line]:
+    """Each column shows the highest of its turns."""
+    columns = min(width - _AXIS_CELLS, len(tokens) * _WIDEST_BAR)
+    if columns < 1 or not (top := max(tokens)):
+        return
+    starts = [column * len(tokens) // columns for column in range(columns)]
+    ends = [*starts[1:], len(tokens)]
+    peaks = [max(tokens[start : max(end, start + 1)]) for start, end in zip(starts, ends, strict=True)]
+    eighths = [max(1, peak * height * 8 // top) for peak in peaks]
+    for level in reversed(range(height)):
+        label = {0: "0", height - 1: short_count(top)}.get(level, "")
+        bars = "".join(_BARS[max(0, min(8, filled - level * 8))] for filled in eighths)
+        yield line((f"{label:>5} ┤", colours.muted), (bars, colours.bands[-1]))
+
+
+def _prompts(summary: Summary, characters: int, colours: look.Colours) -> Iterator[Line]:
+    last = summary.last_prompt if summary.last_prompt != summary.first_prompt else ""
+    for label, prompt in (("first", summary.first_prompt), ("last", last)):
+        if prompt:
+            yield _field(label, one_line(prompt, max(characters, 20)), colours)
+
+
+def _whereabouts(row: Row, colours: look.Colours) -> Iterator[Line]:
+    summary = row.summary or Summary(row.session.path)
+    first, last = summary.first_time, summary.last_time
+    until = "%H:%M" if first and last and first.date() == last.date() else "%Y-%m-%d %H:%M"
+    fields = {
+        "when": f"{first:%Y-%m-%d %H:%M} to {last:{until}}" if first and last else "",
+        "agent": " · ".join(filter(None, (row.agent, summary.model))),
+        "in": summary.project,
+        "id": row.id,
+        "path": str(row.session.path),
+    }
+    return (_field(label, value, colours) for label, value in fields.items() if value)
+
+
+def _files(row: Row, summary: Summary, colours: look.Colours) -> Iterator[Line]:
+    if summary.edited:
+        yield line((f"{counted(len(summary.edited), 'file')} edited", colours.muted))
+    for name, turns in islice(summary.edited.items(), _MOST_FILES):
+        at_edit = replace(row, turns=tuple(turns), subagent=None, match=None, more="")
+        yield line(name, (f"  {turn_ranges(turns, 4)}", colours.muted), target=at_edit, indent=2)
+
+
+def _field(label: str, value: str, colours: look.Colours) -> Line:
+    return line((f"{label:<6}", colours.muted), value)
