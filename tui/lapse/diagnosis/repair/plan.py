@@ -49,13 +49,13 @@ class Scene:
         return next((at for at in reversed(range(self.at)) if matches(self.history[at])), self.at)
 
     def answer_from(self, at: int) -> list[Entry]:
-        """The rest of the model's answer from a position on, and the results that follow it."""
+        """From a call on, as far as the last call or result of the same answer."""
         turn, end = self.history[at].turn, at + 1
         for position in range(at + 1, len(self.history)):
             entry = self.history[position]
             if entry.opens_exchange or (entry.kind in FROM_MODEL and entry.turn != turn):
                 break
-            if entry.kind in FROM_MODEL or entry.kind is Kind.RESULT:
+            if entry.kind in (Kind.CALL, Kind.RESULT):
                 end = position + 1
         return self.history[at:end]
 
