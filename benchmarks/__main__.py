@@ -12,6 +12,7 @@ from benchmarks.bench import Bench
 BENCHMARKS = (
     "reading",
     "screen",
+    "browsing",
     "peers",
     "estimator",
     "judges",

@@ -54,7 +54,7 @@ class Cache:
         with suppress(OSError):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
             try:
-                with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                     file.write(_checksum(content) + content)
                 draft.replace(target)
             finally:

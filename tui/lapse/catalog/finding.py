@@ -18,6 +18,7 @@ from lapse.transcript.formats.storage import (
     is_side_file,
     sessions_in,
 )
+from lapse.transcript.loading import split_session
 
 _ENDINGS = (".jsonl", ".ndjson", ".json")
 _SKIPPED_FOLDERS = frozenset({".git", "node_modules", "__pycache__", "site-packages", ".mypy_cache"})
@@ -65,6 +66,8 @@ def find_sessions(folder: Path | None = None) -> list[Session]:
 
     The current project's come first, and then the newest.
     """
+    if folder is not None and (database := split_session(folder))[1]:
+        return [session for session in find_sessions(database[0]) if session.id == database[1]]
     files = list(_usual_files() if folder is None else _files_at(folder))
     here = _current_projects()
     sessions = list(_with_subagents([file for file in files if not is_database(file.path)], here))
@@ -144,7 +147,7 @@ def _with_subagents(files: list[_File], here: set[str]) -> Iterator[Session]:
     """A subagent's file goes with its session. If that is not among the files, it stands alone."""
     ids = {file.glance.session_id for file in files}
     owned: defaultdict[str, list[_File]] = defaultdict(list)
-    heads = []
+    heads: list[_File] = []
     for file in sorted(files, key=lambda file: file.path):
         owner = file.glance.owner
         (owned[owner] if owner in ids and owner not in ("", file.glance.session_id) else heads).append(file)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lapse.catalog.cache import Cache, Filed
 from lapse.catalog.finding import Session
 from lapse.catalog.summary import Summary
+from lapse.errors import LapseError
 from lapse.printable import one_line
 
 
@@ -38,9 +39,7 @@ def scan(
         from lapse.catalog.workers import Failure, in_parallel
 
         if ledger:
-            from lapse.rules.ledger import load_ledger
-
-            load_ledger(ledger)  # A fault in it is the user's to fix, and no transcript's.
+            _check(ledger)
         cache = Cache(ledger)
         with closing(in_parallel(partial(_summarise, ledger=ledger), unknown, stop)) as results:
             for session, result in results:
@@ -66,6 +65,15 @@ def rule_totals(summaries: Iterable[Summary]) -> list[RuleTotal]:
             RuleTotal(rule_id, len(counts), sum(map(bool, lost)), sum(map(bool, broken)), sum(broken))
         )
     return sorted(totals, key=lambda total: (-total.broken_in, -total.lost_in, total.id))
+
+
+def _check(ledger: Path) -> None:
+    """A fault in a ledger that the user named stops the scan, since it is no one transcript's."""
+    from lapse.rules.ledger import load_ledger
+
+    load_ledger(ledger)
+    if not ledger.is_file():
+        raise LapseError("is read once for each session, so it must be a regular file", ledger)
 
 
 def _summarise(session: Session, ledger: Path | None) -> Filed:

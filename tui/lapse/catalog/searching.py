@@ -10,12 +10,14 @@ from threading import Event
 from msgspec import Struct
 
 from lapse.catalog.finding import Session
+from lapse.catalog.foreign import is_foreign
 from lapse.catalog.sieve import may_hold
 from lapse.catalog.summary import Summary
 from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.actions import Command, Edit
 from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.loading import load
 
 _BEFORE_CHARACTERS = 40
 _AFTER_CHARACTERS = 120
@@ -46,7 +48,9 @@ def search(
 
     if not phrase.strip():
         raise LapseError("give a phrase to search for")
-    with closing(in_parallel(partial(_matches, phrase=phrase), sessions, stop)) as results:
+    # A file that was named alone is read in any case, so that the user learns if it cannot be.
+    work = partial(_matches, phrase=phrase, sift=len(sessions) > 1)
+    with closing(in_parallel(work, sessions, stop)) as results:
         for session, result in results:
             if isinstance(result, Failure):
                 on_unreadable(session.path, result.reason)
@@ -71,13 +75,17 @@ def on_date(summary: Summary, day: date) -> list[int]:
     return summary.dates.get(day, [])
 
 
-def _matches(session: Session, phrase: str) -> list[Match]:
-    if session.files and not may_hold(session.files, phrase):
+def _matches(session: Session, phrase: str, sift: bool) -> list[Match]:
+    if sift and session.files and not may_hold(session.files, phrase):
         return []
-    from lapse.transcript.loading import load
-
+    try:
+        transcript = load(session.path)
+    except LapseError:
+        if sift and is_foreign(session.path):
+            return []
+        raise
     matches = []
-    for thread in load(session.path).threads:
+    for thread in transcript.threads:
         for turn, entry in thread.entries():
             if snippet := next(filter(None, (_snippet(text, phrase) for text in _texts(entry))), ""):
                 last = min(turn, len(thread.turns))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lapse.catalog.cache import Filed
 from lapse.catalog.finding import Session, stamp_of
+from lapse.catalog.foreign import is_foreign
 from lapse.catalog.summary import RuleTally, Subagent, Summary, resume_command
 from lapse.diagnosis.diagnose import diagnose
 from lapse.diagnosis.result import Diagnosis, RuleReport
@@ -23,11 +24,8 @@ from lapse.rules.states import LOST
 from lapse.transcript.actions import Command, Edit
 from lapse.transcript.captions import short_path
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats import choose_format
-from lapse.transcript.formats.sample import Sample
 from lapse.transcript.formats.storage import STORAGES
 from lapse.transcript.formats.storage.base import Identity
-from lapse.transcript.input import Input
 from lapse.transcript.loading import collector_paused, load
 from lapse.transcript.model import MAIN, Thread, Transcript
 from lapse.transcript.shell import effects_of, may_write
@@ -43,37 +41,26 @@ def summarise(session: Session, ledger: Path | None) -> Filed:
     try:
         transcript = load(session.path)
     except LapseError as error:
+        if error.__cause__:
+            raise  # A disk or a database refused, which may pass, and so is not for the cache.
         reason = one_line(f"line {error.line}: {error.cause}" if error.line else error.cause)
-        failed = Summary(session.path, agent=session.agent, unreadable=reason, foreign=_is_foreign(session))
+        failed = Summary(
+            session.path, agent=session.agent, unreadable=reason, foreign=is_foreign(session.path)
+        )
         return Filed(failed, session.stamp, {})
     others = {thread.file for thread in transcript.threads} - set(session.files) if session.files else set()
     places = [ledger.absolute()] if ledger else ledger_places(session.path, transcript.project)
-    depends_on = {_name(path): stamp_of(str(path)) for path in (*places, *others)}
+    depends_on = {_name(path): stamp_of(path) for path in (*map(str, places), *others)}
     with collector_paused():
         return Filed(_judged(transcript, ledger), session.stamp, depends_on)
 
 
-def _name(path: Path | str) -> bytes:
+def _name(path: str) -> bytes:
     """A project's path comes from the log, and may be no name that this system can spell."""
     try:
         return os.fsencode(path)
     except UnicodeError:
         return b""
-
-
-def _is_foreign(session: Session) -> bool:
-    """Whether it is in no format of ours. A file of lines must at least hold JSON, or it may be a wreck."""
-    try:
-        data = Input(session.path)
-        sample = Sample(data)
-    except LapseError:
-        return False
-    try:
-        choose_format(data)
-    except LapseError:
-        is_document = session.path.name.removesuffix(".gz").endswith(".json")
-        return bool(sample.records or (is_document and sample.head.lstrip()[:1] in b"{[/\xef"))
-    return False
 
 
 def _judged(transcript: Transcript, ledger: Path | None) -> Summary:

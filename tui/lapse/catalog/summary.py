@@ -9,7 +9,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from lapse.printable import printable
 from lapse.transcript.formats.storage import STORAGES
 from lapse.transcript.model import Transcript
 
@@ -112,8 +111,14 @@ def parents(summaries: Iterable[Summary]) -> dict[Path, Path]:
     known = list(summaries)
     by_id = {summary.session_id: summary.path for summary in known if summary.session_id}
     by_summary = {root: summary.path for summary in known for root in summary.roots[1:]}
-    found = {s.path: by_id.get(s.parent) or by_summary.get(next(iter(s.roots), "")) for s in known}
-    return {fork: parent for fork, parent in found.items() if parent and parent != fork}
+    found: dict[Path, Path] = {}
+    for fork in known:
+        parent = top = by_id.get(fork.parent) or by_summary.get(next(iter(fork.roots), ""))
+        while top in found:
+            top = found[top]
+        if parent and top != fork.path:  # Logs can name each other, and a tree must have a root.
+            found[fork.path] = parent
+    return found
 
 
 def resume_command(transcript: Transcript) -> str:
@@ -122,7 +127,7 @@ def resume_command(transcript: Transcript) -> str:
     if not storage or not _SESSION_ID.fullmatch(session_id := storage.identity(transcript).session_id):
         return ""
     command, project = shlex.join([*storage.resume, session_id]), transcript.project
-    can_enter = project.startswith("/") and project.isprintable() and printable(project) == project
+    can_enter = project.startswith("/") and project.isprintable()
     return f"cd {shlex.quote(project)} && {command}" if can_enter else command
 
 

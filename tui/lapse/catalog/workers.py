@@ -113,7 +113,7 @@ def serve() -> None:
             result = work(job)
         except LapseError as error:
             result = Failure(error.cause)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (whatever goes wrong with one job, the others go on)
             result = Failure(f"Lapse failed on it ({type(error).__name__}: {error})")
         answers.write(pickle.dumps(result))
         answers.flush()

@@ -168,4 +168,5 @@ def _say_totals(listed: list[Summary], read: int, unreadable: list[Summary]) -> 
 
 def _rule_sentence(total: RuleTotal) -> str:
     violations = f" ({counted(total.violations, 'violation')})" if total.violations else ""
-    return f"lost in {total.lost_in:,} of {counted(total.sessions, 'session')}, broken in {total.broken_in:,}{violations}"
+    sessions = counted(total.sessions, "session")
+    return f"lost in {total.lost_in:,} of {sessions}, broken in {total.broken_in:,}{violations}"

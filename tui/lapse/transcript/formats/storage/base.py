@@ -13,7 +13,6 @@ from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record, decode
 from lapse.transcript.model import Transcript
 
-UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _HEAD_BYTES = 2048
 
 

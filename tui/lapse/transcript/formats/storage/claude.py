@@ -4,7 +4,8 @@ import re
 
 from lapse.transcript.entry import Entry
 from lapse.transcript.formats import fields
-from lapse.transcript.formats.storage.base import UUID, Glance, Identity, Storage, folder_in
+from lapse.transcript.formats.fields import UUID
+from lapse.transcript.formats.storage.base import Glance, Identity, Storage, folder_in
 from lapse.transcript.model import Transcript
 
 _SESSION = re.compile(rf"({UUID}|agent-\w+)\.jsonl(?:\.gz)?")

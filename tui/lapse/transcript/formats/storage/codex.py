@@ -3,8 +3,8 @@
 import re
 
 from lapse.transcript.formats import fields
+from lapse.transcript.formats.fields import UUID
 from lapse.transcript.formats.storage.base import (
-    UUID,
     Glance,
     Identity,
     Storage,

@@ -3,7 +3,8 @@
 import os
 import re
 
-from lapse.transcript.formats.storage.base import UUID, Glance, Identity, Storage, folder_in, head_of, text_in
+from lapse.transcript.formats.fields import UUID
+from lapse.transcript.formats.storage.base import Glance, Identity, Storage, folder_in, head_of, text_in
 from lapse.transcript.model import Transcript
 
 _CHAT = re.compile(rf"/chats/(?:session-|({UUID})/)[^/]*\.jsonl?$")

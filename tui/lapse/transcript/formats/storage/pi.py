@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from lapse.transcript.formats import fields
-from lapse.transcript.formats.storage.base import UUID, Glance, Identity, Storage, first_record, folder_in
+from lapse.transcript.formats.fields import UUID
+from lapse.transcript.formats.storage.base import Glance, Identity, Storage, first_record, folder_in
 from lapse.transcript.model import Transcript
 
 _SESSION = re.compile(r"\d{4}-[\dTZ-]+_([\w.-]+?)\.jsonl(?:\.gz)?")
