@@ -2,7 +2,8 @@ import pytest
 
 from lapse.errors import LapseError
 from lapse.transcript.actions import Command
-from lapse.transcript.formats.chat.writer import ChatWriter, json_lines, plain_messages
+from lapse.transcript.formats.chat.writer import ChatWriter, plain_messages
+from lapse.transcript.jsonl import json_lines
 from lapse.transcript.loading import load
 from tests.talk import Talk, texts, use
 

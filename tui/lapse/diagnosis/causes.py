@@ -32,7 +32,7 @@ def damage_behind(turn: Turn, carrier: Entry, findings: Sequence[Finding]) -> Fi
     in_context = [finding for finding in findings if turn.number in finding.turns]
     if not in_context:
         return None
-    history = turn.context.history[: turn.context.length]
+    history = turn.context.without_preamble()
     opening = next((at for at in reversed(range(len(history))) if history[at].opens_exchange), 0)
     exchange, just_before = history[opening:], history[opening - 1 : opening]
 

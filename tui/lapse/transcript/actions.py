@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+EditKind = Literal["write", "append", "modify", "delete", "move"]
+
 
 class Hunk(Struct, frozen=True):
     """Text that an edit replaces, and its replacement. Both may hold unchanged lines."""
@@ -31,7 +33,7 @@ class Edit(Struct, frozen=True):
     """
 
     path: str
-    kind: Literal["write", "append", "modify", "delete", "move"]
+    kind: EditKind
     hunks: tuple[Hunk, ...] = ()
     moved_to: str = ""
 

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from lapse.errors import LapseError
 from lapse.transcript.context import Context, Split, tally
 from lapse.transcript.entry import Entry, Kind, Place
 from lapse.transcript.model import MAIN, Compaction, Damage, Loss, Refusal, Thread, Transcript, Turn
@@ -81,7 +82,7 @@ class ThreadBuilder:
 
     def go_back(self, earlier: Context) -> None:
         if earlier.history is not self._history or earlier.length != len(self._history):
-            self.replace(earlier.history[: earlier.length])
+            self.replace(earlier.without_preamble())
 
     def rewrite(self, changes: Mapping[Entry, Entry | None]) -> None:
         """Swaps entries for others, or with None removes them. Earlier turns keep what they had."""
@@ -101,7 +102,7 @@ class ThreadBuilder:
         if not self.turns or self.turns[-1].context.history is self._history:
             return []
         last, held = self.turns[-1], set(self._history)
-        return [e for e in last.context.history[: last.context.length] + last.entries if e not in held]
+        return [e for e in last.context.without_preamble() + last.entries if e not in held]
 
     def mark_turn(self, place: Place, time: str = "", model: str = "", tokens: int = 0) -> Turn:
         """Starts a turn that receives the context as it stands. Its tokens may be set until the next one."""
@@ -183,6 +184,10 @@ class TranscriptBuilder:
         thread = self.threads[unique] = ThreadBuilder(unique, file)
         thread.parent = MAIN
         return thread
+
+    def report_unreadable(self, error: LapseError) -> None:
+        """A further file, such as a subagent's, cannot be read. The rest loads without it."""
+        self.damage.append(Damage("unreadable-file", str(error.path), error.line or 1, error.cause))
 
     def snapshot(self, unfinished: Iterable[Damage] = ()) -> Transcript:
         threads = tuple(t.snapshot() for t in self.threads.values() if t.turns or t is self.main)

@@ -52,6 +52,9 @@ class Context(Struct, frozen=True, eq=False):
     def __len__(self) -> int:
         return len(self.preamble) + self.length
 
+    def without_preamble(self) -> list[Entry]:
+        return self.history[: self.length]
+
     def changes_from(self, earlier: "Context") -> tuple[list[Entry], list[Entry]]:
         """The entries that left and those that came, each in context order."""
         if (

@@ -25,6 +25,9 @@ class Kind(StrEnum):
 
 
 FROM_MODEL = frozenset({Kind.REPLY, Kind.REASONING, Kind.CALL})
+INTERRUPT, TOOL_DEFINITIONS = "interrupt", "tools"
+"""The names of entries that mean the same in every format."""
+
 _USUAL_ROLE = dict.fromkeys(FROM_MODEL, "assistant") | {Kind.SYSTEM: "system", Kind.RESULT: "tool"}
 _GONE = "(This text cannot be shown: the file changed after it was read.)"
 
@@ -137,7 +140,11 @@ class Entry(Struct, eq=False, gc=False):
     @property
     def is_interrupt(self) -> bool:
         """The agent's note to the model that the user stopped it."""
-        return self.name == "interrupt" and self.kind is Kind.INJECTED
+        return self.name == INTERRUPT and self.kind is Kind.INJECTED
+
+    @property
+    def defines_tools(self) -> bool:
+        return self.name == TOOL_DEFINITIONS and self.kind is Kind.SYSTEM
 
     def record(self) -> Any:
         """The native record that holds this entry, or None."""

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -39,11 +39,26 @@ def decode(data: bytes | str) -> Any:
         raise ValueError("nested too deeply") from None
 
 
+def decode_object(data: bytes | str) -> Record | None:
+    """As `decode`, but None for all that is not one JSON object."""
+    try:
+        value = decode(data)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def encode(value: object) -> str:
     try:
         return msgspec.json.encode(value).decode()
     except UnicodeEncodeError:
         return json.dumps(value, separators=(",", ":"))
+
+
+def json_lines(records: Iterable[Record]) -> str:
+    """A lone surrogate is written as its escape, so that the text can always be saved as UTF-8."""
+    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 class JsonLines:

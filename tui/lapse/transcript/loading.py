@@ -11,7 +11,7 @@ from lapse.transcript.builder import TranscriptBuilder
 from lapse.transcript.formats import choose_format
 from lapse.transcript.formats.base import Reader
 from lapse.transcript.input import Input
-from lapse.transcript.model import Damage, Transcript
+from lapse.transcript.model import Transcript
 
 
 class Loading:
@@ -76,9 +76,7 @@ class Loading:
         except LapseError as error:
             if reader is self._readers[0]:
                 raise
-            self._built.damage.append(
-                Damage("unreadable-file", str(error.path), error.line or 1, error.cause)
-            )
+            self._built.report_unreadable(error)
             return False
 
 

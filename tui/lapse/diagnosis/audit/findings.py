@@ -10,7 +10,6 @@ from lapse.diagnosis.audit.codes import REMEDIES, Code
 from lapse.diagnosis.audit.fragments import cut_off_entries
 from lapse.diagnosis.result import Finding
 from lapse.transcript.context import Context
-from lapse.transcript.entry import Entry
 from lapse.transcript.model import Damage, Loss, Thread, Transcript
 from lapse.units import counted, short_count
 
@@ -44,7 +43,7 @@ def _faults(thread: Thread) -> Iterator[tuple[Fault, range]]:
     cut_off = cut_off_entries(thread)
     for first_turn, contexts in _stretches(thread):
         stop = min(first_turn + len(contexts), len(thread.turns) + 1)
-        for fault in faults_in(_history(contexts[-1]), cut_off):
+        for fault in faults_in(contexts[-1].without_preamble(), cut_off):
             unaffected = bisect_right(contexts, fault.position, key=lambda context: context.length)
             yield fault, range(first_turn + unaffected, stop)
     if thread.refused:
@@ -62,15 +61,13 @@ def _stretches(thread: Thread) -> Iterator[tuple[int, list[Context]]]:
     start = 0
     for end in range(1, len(contexts)):
         earlier, later = contexts[end - 1], contexts[end]
-        shared = earlier.history is later.history or _history(earlier) == later.history[: earlier.length]
+        shared = (
+            earlier.history is later.history or earlier.without_preamble() == later.history[: earlier.length]
+        )
         if not shared or later.length < earlier.length:
             yield start + 1, contexts[start:end]
             start = end
     yield start + 1, contexts[start:]
-
-
-def _history(context: Context) -> list[Entry]:
-    return context.history[: context.length]
 
 
 def _of_damage(damage: Damage, transcript: Transcript) -> Finding:
@@ -89,10 +86,10 @@ def _of_damage(damage: Damage, transcript: Transcript) -> Finding:
 
 def _lost_on_resume(thread: Thread, after: int, line: int) -> str:
     """A resume follows the links back from the end of the file, and stops where one is missing."""
-    held = set(_history(thread.context_at(after)))
+    held = set(thread.context_at(after).without_preamble())
     if after > 1 and any(compaction.line == line for compaction in thread.compactions):
         # The loss has happened, and only the turn before it shows what there was.
-        held.update(_history(thread.context_at(after - 1)), thread.turn(after - 1).entries)
+        held.update(thread.context_at(after - 1).without_preamble(), thread.turn(after - 1).entries)
     lost = [entry for entry in held if entry.line < line]
     prompts, tokens = sum(entry.is_human for entry in lost), sum(entry.tokens for entry in lost)
     return (

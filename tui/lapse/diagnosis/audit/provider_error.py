@@ -26,7 +26,7 @@ def locate_error(error: str, thread: Thread, turn: int | None = None) -> Finding
     """
     context = thread.final_context if turn is None else thread.turn(turn).context
     refused = thread.refused if turn is None else None
-    history = refused.history if refused else context.history[: context.length]
+    history = refused.history if refused else context.without_preamble()
     faults = {fault.entry: fault for fault in faults_in(history, cut_off_entries(thread))}
     if named := _named_by_id(error, history):
         entry = _suspect(named, faults)

@@ -9,6 +9,7 @@ from lapse.errors import LapseError
 from lapse.export.repro.manifest import PROJECT, TASK
 from lapse.transcript.entry import Entry
 from lapse.transcript.formats import format_named
+from lapse.transcript.formats.fields import UUID
 
 # Each is run in the project folder. Codex takes no path, and finds a session by the id in its file's name.
 _RESUMING = {
@@ -22,7 +23,7 @@ _RESUMING = {
     "gemini": "gemini --session-file ../{file}",
 }
 NATIVE_FORMATS = tuple(_RESUMING)
-_SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SESSION_ID = re.compile(UUID)
 
 
 class NativeSession(Struct, frozen=True):

@@ -12,7 +12,8 @@ from lapse.rules.redacting import redacted_rule
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.chat.writer import ChatWriter, json_lines
+from lapse.transcript.formats.chat.writer import ChatWriter
+from lapse.transcript.jsonl import json_lines
 from lapse.transcript.redacting import redacted
 from lapse.transcript.rewriting import Rewriting
 

@@ -88,7 +88,7 @@ class ClaudeAgent(CliAgent):
     def _system_prompt(self, job: Job) -> list[str]:
         """A recorded one takes the place of Claude Code's own only if it is about the same tools."""
         recorded = [
-            entry.text for entry in job.history if entry.kind is Kind.SYSTEM and entry.name != "tools"
+            entry.text for entry in job.history if entry.kind is Kind.SYSTEM and not entry.defines_tools
         ]
         if not recorded:
             return []

@@ -59,7 +59,7 @@ class CodexAgent(CliAgent):
             tools[SHELL.name] = SHELL
         base = [e for e in job.history if e.kind is Kind.SYSTEM and self.wrote_transcript]
         items = response_items([entry for entry in job.history if entry not in base])
-        instructions = "\n\n".join(entry.text for entry in base if entry.name != "tools")
+        instructions = "\n\n".join(entry.text for entry in base if not entry.defines_tools)
         turn = Turn(self._thread(instructions, has_shell), items, job.task, tools, job.max_turns)
         finished = run_process(
             [self.program, "app-server", *self.arguments],

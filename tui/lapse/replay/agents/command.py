@@ -11,7 +11,8 @@ from lapse.process import fingerprint, run_process, split_command
 from lapse.replay.agents.base import Answer, Job
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.formats.chat.messages import entries_in
-from lapse.transcript.formats.chat.writer import json_lines, plain_messages
+from lapse.transcript.formats.chat.writer import plain_messages
+from lapse.transcript.jsonl import json_lines
 
 _PLACEHOLDER = re.compile(r"\{(history|task|workspace|prompt)\}")
 

@@ -14,7 +14,8 @@ from lapse.replay.incident import Incident
 from lapse.rules.matching import Matcher
 from lapse.rules.states import State
 from lapse.transcript.actions import Edit, Hunk
-from lapse.transcript.formats.chat.writer import json_lines, plain_messages
+from lapse.transcript.formats.chat.writer import plain_messages
+from lapse.transcript.jsonl import json_lines
 from lapse.transcript.patches import patch_text
 from lapse.transcript.tokens import estimate_tokens
 from lapse.units import short_count

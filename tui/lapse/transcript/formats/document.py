@@ -9,7 +9,7 @@ from lapse.transcript.entry import Place, Source
 from lapse.transcript.formats.base import Reader
 from lapse.transcript.formats.outline import Outline
 from lapse.transcript.input import Input
-from lapse.transcript.jsonl import Record, decode
+from lapse.transcript.jsonl import Record, decode_object
 from lapse.transcript.model import Damage
 
 MOST_DOCUMENT_BYTES = 1 << 30
@@ -45,11 +45,7 @@ class Document(Outline):
             self._skipped(self._origin.line, f"{key!r} is not a list")
         for place in self.places(key, source):
             start = place.key - self._origin.key
-            try:
-                record = decode(self.content[start : start + place.length])
-            except ValueError:
-                record = None
-            if isinstance(record, dict):
+            if (record := decode_object(self.content[start : start + place.length])) is not None:
                 yield record, place
             else:
                 self._skipped(place.line, "this element is not a JSON object")

@@ -5,6 +5,8 @@ from typing import Any
 
 from lapse.transcript.jsonl import Record
 
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
 _LARGEST_COUNT = 10**12
 _LATEST_SECONDS = 10**11
 

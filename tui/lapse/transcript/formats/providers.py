@@ -30,16 +30,16 @@ def address_in(error: str) -> Address | None:
 
 def _by_side(context: Context) -> Messages:
     """Anthropic and Gemini take the system prompt apart, and results as the opening of a user's message."""
-    history = dropwhile(lambda entry: entry.role == "system", context.history[: context.length])
+    history = dropwhile(lambda entry: entry.role == "system", context.without_preamble())
     sides = groupby(history, key=lambda entry: "user" if entry.role == "tool" else entry.role)
     return [sorted(entries, key=lambda entry: entry.kind is not Kind.RESULT) for _, entries in sides]
 
 
 def _chat_messages(context: Context) -> Messages:
     """In Chat Completions an answer is one message, and so is the system prompt, and each result."""
-    system = [entry for entry in context.preamble if entry.name != "tools"]
+    system = [entry for entry in context.preamble if not entry.defines_tools]
     groups = groupby(
-        context.history[: context.length],
+        context.without_preamble(),
         key=lambda entry: entry.kind in FROM_MODEL or (entry if entry.kind is Kind.RESULT else entry.place),
     )
     return ([system] if system else []) + [list(entries) for _, entries in groups]
@@ -47,7 +47,7 @@ def _chat_messages(context: Context) -> Messages:
 
 def _response_items(context: Context) -> Messages:
     """In the Responses API each entry is an item of its own."""
-    return [[entry] for entry in context.history[: context.length]]
+    return [[entry] for entry in context.without_preamble()]
 
 
 _NOTATIONS = (

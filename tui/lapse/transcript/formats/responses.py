@@ -2,7 +2,7 @@
 
 import re
 
-from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.entry import INTERRUPT, TOOL_DEFINITIONS, Entry, Kind
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.tools import call_entry, reads_as_failure, result_entry
 from lapse.transcript.jsonl import Record, encode
@@ -41,7 +41,7 @@ def entries_in_item(item: Record) -> list[Entry]:
     if sort in ("compaction", "compaction_summary"):
         return [encrypted_summary()]
     if sort == "additional_tools":
-        return [Entry(Kind.SYSTEM, encode(item.get("tools")), role="developer", name="tools")]
+        return [Entry(Kind.SYSTEM, encode(item.get("tools")), role="developer", name=TOOL_DEFINITIONS)]
     if sort == "agent_message":
         return [Entry(Kind.INJECTED, fields.content_text(item.get("content")), name="agent message")]
     return []
@@ -67,6 +67,6 @@ def _message(item: Record) -> Entry:
     if "agents_md.instructions" in sorts or _STEERING.match(text):
         return Entry(Kind.STEERING, text, name="AGENTS.md")
     if tag := _HARNESS_TAG.match(text):
-        return Entry(Kind.INJECTED, text, name="interrupt" if tag[1] == "turn_aborted" else tag[1])
+        return Entry(Kind.INJECTED, text, name=INTERRUPT if tag[1] == "turn_aborted" else tag[1])
     known = [sort for sort in sorts if sort != "unknown"]
     return Entry(Kind.INJECTED, text, name=known[0]) if known else Entry(Kind.PROMPT, text)

@@ -9,7 +9,7 @@ from lapse.printable import one_line
 from lapse.transcript.entry import Place
 from lapse.transcript.formats.outline import Outline
 from lapse.transcript.input import Input
-from lapse.transcript.jsonl import JsonLines, Record, decode
+from lapse.transcript.jsonl import JsonLines, Record, decode_object
 
 _HEAD_BYTES = 8192
 _OUTLINED_BYTES = 256 << 10
@@ -56,11 +56,7 @@ class Sample:
         if self.document is None:
             return {}
         start, end = next(self.document.spans(key), (0, 0))
-        try:
-            element = decode(self.document.content[start:end])
-        except ValueError:
-            return {}
-        return element if isinstance(element, dict) else {}
+        return decode_object(self.document.content[start:end]) or {}
 
     @property
     def records(self) -> list[Record]:

@@ -12,7 +12,7 @@ from lapse.transcript.actions import Action, Command, Edit, Hunk, Read
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.code_mode import calls_in_script
-from lapse.transcript.jsonl import Record, decode, encode
+from lapse.transcript.jsonl import Record, decode_object, encode
 from lapse.transcript.patches import edits_in_envelope, edits_in_patch
 from lapse.transcript.tokens import measure
 
@@ -91,11 +91,8 @@ def arguments_of(arguments: object) -> Record:
     """A call's arguments as an object. Free-form input stands under `input`."""
     if not isinstance(arguments, str):
         return fields.mapping(arguments)
-    try:
-        decoded = decode(arguments) if arguments.lstrip().startswith("{") else None
-    except ValueError:
-        decoded = None
-    return decoded if isinstance(decoded, dict) else {"input": arguments}
+    decoded = decode_object(arguments) if arguments.lstrip().startswith("{") else None
+    return {"input": arguments} if decoded is None else decoded
 
 
 def _bare(name: str) -> str:

@@ -3,14 +3,11 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
-from typing import Literal
 
 from msgspec import Struct, field
 
-from lapse.transcript.actions import Action, Edit, Hunk, Read
+from lapse.transcript.actions import Action, Edit, EditKind, Hunk, Read
 from lapse.transcript.shell.syntax import Word
-
-EditKind = Literal["write", "append", "modify", "delete", "move"]
 
 _ABSOLUTE = re.compile(r"/|~(?:/|$)|[A-Za-z]:[/\\]")
 _NO_FILE = re.compile(r"-?$|/dev/|NUL$|\$null$")

@@ -40,7 +40,7 @@ class AtifReader(DocumentReader):
             try:
                 yield from self._subagents.popleft()
             except LapseError as error:
-                self._report_unreadable(error)
+                self.transcript.report_unreadable(error)
 
     def _read_thread(self, thread: ThreadBuilder, data: Input, document: Document) -> Iterator[Place]:
         trajectory, is_continuation = Trajectory(thread), False
@@ -81,7 +81,7 @@ class AtifReader(DocumentReader):
             following = Input(path)
             return following, Document(following, self.transcript.damage.append)
         except LapseError as error:
-            self._report_unreadable(error)
+            self.transcript.report_unreadable(error)
             return None
 
     def _note_subagents(self, step: Record, parent: ThreadBuilder, data: Input) -> None:
@@ -106,8 +106,3 @@ class AtifReader(DocumentReader):
         thread.parent = parent.id
         thread.spawned_by = call_id or self._spawning_calls.get((parent.id, name), "")
         yield from self._read_thread(thread, data, document)
-
-    def _report_unreadable(self, error: LapseError) -> None:
-        self.transcript.damage.append(
-            Damage("unreadable-file", str(error.path), error.line or 1, error.cause)
-        )

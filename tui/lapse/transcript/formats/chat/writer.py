@@ -1,12 +1,11 @@
 """Writes entries of any format as OpenAI-style chat messages."""
 
-import json
 from collections.abc import Iterable, Sequence
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.formats.chat.messages import FLAGS, KINDS, VERSION
 from lapse.transcript.formats.tools import arguments_of
-from lapse.transcript.jsonl import Record, encode
+from lapse.transcript.jsonl import Record, encode, json_lines
 from lapse.transcript.model import Compaction, Turn
 
 Message = tuple[Entry, ...]
@@ -17,12 +16,6 @@ _KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 def plain_messages(entries: Iterable[Entry]) -> list[Record]:
     """Messages with none of Lapse's own keys, for an agent to read."""
     return [_plain(message) for message in in_messages(entries)]
-
-
-def json_lines(records: Iterable[Record]) -> str:
-    """A lone surrogate is written as its escape, so that the text can always be saved as UTF-8."""
-    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def in_messages(entries: Iterable[Entry]) -> list[Message]:

@@ -65,7 +65,7 @@ class ClaudeReader(LineReader):
                 try:
                     yield self._open_subagent(file)
                 except LapseError as error:
-                    self.report("unreadable-file", 1, str(error))
+                    self.transcript.report_unreadable(error)
 
     def _open_subagent(self, file: Path) -> Reader:
         data = Input(file)

@@ -3,7 +3,7 @@
 import re
 from typing import Any, TypedDict
 
-from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.entry import INTERRUPT, Entry, Kind
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.anthropic import entries_in_content, reply_entry
 from lapse.transcript.jsonl import Record
@@ -40,7 +40,6 @@ BOOKKEEPING = (
     "agent-", "api-request", "atis-", "call-", "cost-state", "file-history", "last-prompt", "mode",
     "permission-mode", "pr-link", "tag", "tools-used",
 )  # fmt: skip
-INTERRUPT = "interrupt"
 SLASH_COMMAND = "slash command"
 
 _HARNESS_TAG = re.compile(

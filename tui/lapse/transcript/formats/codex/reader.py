@@ -17,7 +17,7 @@ from lapse.transcript.model import Loss, Turn
 _NOT_CONTEXT = ("world_state", "inter_agent_communication_metadata")
 _KEPT_PROMPT_TOKENS = 20_000
 _MOST_ANCESTORS = 50
-_THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_THREAD_ID = re.compile(fields.UUID)
 _MISSING_HISTORY = "(earlier history, kept in a file that was not found)"
 
 
@@ -66,7 +66,7 @@ class CodexReader(LineReader):
                 try:
                     data = Input(file)
                 except LapseError as error:
-                    self.report("unreadable-file", 1, str(error))
+                    self.transcript.report_unreadable(error)
                     continue
                 child = self.transcript.add_thread(thread_id, data.name)
                 child.parent, child.spawned_by = self.thread.id, call_id

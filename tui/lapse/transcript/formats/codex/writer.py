@@ -7,9 +7,8 @@ from uuid import uuid4
 from lapse.errors import LapseError
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats import fields
-from lapse.transcript.formats.chat.writer import json_lines
 from lapse.transcript.formats.resumable import resumable_messages
-from lapse.transcript.jsonl import Record
+from lapse.transcript.jsonl import Record, json_lines
 
 _FREE_FORM_TOOLS = ("apply_patch", "exec")
 

@@ -7,10 +7,9 @@ from os import fsencode
 from uuid import uuid4
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
-from lapse.transcript.formats.chat.writer import json_lines
 from lapse.transcript.formats.resumable import resumable_messages
 from lapse.transcript.formats.tools import arguments_of
-from lapse.transcript.jsonl import Record
+from lapse.transcript.jsonl import Record, json_lines
 
 # Gemini CLI takes a user message that starts so for a command or for its own, and silently drops it.
 _DROPPED_STARTS = ("/", "?", "<session_context>", "<hook_context>")

@@ -15,7 +15,7 @@ from lapse.transcript.entry import Place
 from lapse.transcript.formats.base import JsonSource
 from lapse.transcript.formats.opencode.messages import entries_in
 from lapse.transcript.input import Input
-from lapse.transcript.jsonl import Record, decode
+from lapse.transcript.jsonl import Record, decode_object
 
 _TABLES = {"session", "message", "part"}
 _SESSIONS = """
@@ -106,13 +106,8 @@ def _message(connection: sqlite3.Connection, message_id: object) -> tuple[Record
     """The message with its parts, and their stored size."""
     (info,) = connection.execute(_MESSAGE, (message_id,)).fetchone() or (None,)
     parts = [text for (text,) in connection.execute(_PARTS, (message_id,))]
-    message = {"info": (_object(info) or {}) | {"id": message_id}, "parts": list(map(_object, parts))}
+    message = {
+        "info": (decode_object(info or "") or {}) | {"id": message_id},
+        "parts": [decode_object(part or "") for part in parts],
+    }
     return message, sum(len(text or "") for text in (info, *parts))
-
-
-def _object(text: str | None) -> Record | None:
-    try:
-        value = decode(text or "")
-    except ValueError:
-        return None
-    return value if isinstance(value, dict) else None

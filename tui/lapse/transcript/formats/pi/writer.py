@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
-from lapse.transcript.formats.chat.writer import Message, json_lines
+from lapse.transcript.formats.chat.writer import Message
 from lapse.transcript.formats.resumable import resumable_messages
 from lapse.transcript.formats.tools import arguments_of
-from lapse.transcript.jsonl import Record
+from lapse.transcript.jsonl import Record, json_lines
 
 _VERSION = 3
 _NOTHING = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)

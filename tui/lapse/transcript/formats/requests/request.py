@@ -1,7 +1,6 @@
 """One line of a request log, whichever API it is for: its preamble, its messages and its answer."""
 
 import re
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +8,13 @@ from lapse.transcript.entry import Place
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.chat.messages import input_tokens
 from lapse.transcript.formats.requests.recorded import MARK, THREAD_HEADER
-from lapse.transcript.jsonl import Record, decode
+from lapse.transcript.jsonl import Record, decode_object
 
 _HISTORY_KEYS = ("messages", "contents", "input")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _BODY_KEYS = ("body", "request")
 _MOST_WRAPPERS = 3
-_SESSION = re.compile(r"(?:^|session\D{0,8}?)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_SESSION = re.compile(rf"(?:^|session\D{{0,8}}?)({fields.UUID})")
 # Other logs have a list of messages too, but theirs carry no role, or come with these keys.
 _FOREIGN_KEYS = ("sessionId", "info")
 
@@ -146,10 +145,7 @@ def _body_of(record: Record) -> Record:
 
 def _object(value: object) -> Record:
     """Proxies often log a body as a string of JSON."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = decode(value)
-    return fields.mapping(value)
+    return fields.mapping(decode_object(value) if isinstance(value, str) else value)
 
 
 def _instructs(message: Record) -> bool:
