@@ -21,8 +21,8 @@ Destination = Literal["clipboard", "PAGER", "EDITOR"]
 
 TEXT_KEYS = [
     key("y", "send('clipboard')", "Copy the text"),
-    key("o", "send('PAGER')", "Open in $PAGER"),
-    key("O", "send('EDITOR')", "Open in $EDITOR", "A scratch copy: the transcript never changes"),
+    key("o", "send('PAGER')", "Open in pager", "The one that $PAGER names"),
+    key("O", "send('EDITOR')", "Open in editor", "A scratch copy, in $EDITOR"),
     key("J", "raw_record", "Show the raw record", "As the agent logged it"),
 ]
 

@@ -39,6 +39,11 @@ KEYS = {
         key("7", "show('replay')", "Replay pane", "The runs of a search, and its result"),
     ],
     "Read": [
+        key("v", "look('read')", "Read the conversation", "As one document, from this turn"),
+        key("y", "look('copy')", "Copy the text"),
+        key("o", "look('pager')", "Open in pager", "The one that $PAGER names"),
+        key("O", "look('editor')", "Open in editor", "A scratch copy, in $EDITOR"),
+        key("J", "look('raw_record')", "Show the raw record", "As the agent logged it"),
         key("d", "look('compare')", "Compare contexts", "This turn's with any other's"),
         key(
             "E", "look('provider_error')", "Trace an error", "From a provider's message to the line behind it"
@@ -74,6 +79,7 @@ KEYS = {
 HINTS = [
     ("flag(1)", "next flag"),
     ("where_lost", "where lost"),
+    ("look('read')", "read"),
     ("search('replay')", "replay"),
     ("search('bisect')", "bisect"),
     ("take('export')", "export"),

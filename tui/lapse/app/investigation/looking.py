@@ -2,10 +2,13 @@
 
 from functools import partial
 
+from lapse.app import outside
 from lapse.app.dialogs.base import Reading
 from lapse.app.dialogs.caps import CapsForm
 from lapse.app.dialogs.prompt import Prompt
 from lapse.app.dialogs.provider_error import ProviderErrorForm
+from lapse.app.dialogs.viewer import record_viewer
+from lapse.app.entry_lines import readable_text
 from lapse.app.investigation.difference import difference_lines
 from lapse.app.investigation.screen import Investigation
 from lapse.app.investigation.targets import open_target
@@ -13,12 +16,30 @@ from lapse.app.look import colours_of
 from lapse.app.widgets.document import Document, line
 from lapse.diagnosis.comparing import compare_contexts
 from lapse.errors import LapseError
+from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.moments import turn_at
 
 
 class Looking:
     def __init__(self, screen: Investigation) -> None:
         self._screen, self._view, self._show = screen, screen.view, screen.app.push_screen
+
+    def read(self) -> None:
+        from lapse.app.reading.screen import Reader
+
+        self._show(Reader(self._screen))
+
+    def copy(self) -> None:
+        self._send("clipboard")
+
+    def pager(self) -> None:
+        self._send("PAGER")
+
+    def editor(self) -> None:
+        self._send("EDITOR")
+
+    def raw_record(self) -> None:
+        self._show(record_viewer(self._entry()))
 
     def what_if(self) -> None:
         chart = self._screen.chart
@@ -43,6 +64,20 @@ class Looking:
             )
         self._screen.app.copy_to_clipboard(command)
         self._screen.tell(f"Copied: {command}")
+
+    def _send(self, destination: outside.Destination) -> None:
+        text = readable_text(self._entry(), self._view.transcript.project)
+        outside.send(self._screen.app, text, destination)
+
+    def _entry(self) -> Entry:
+        """The one under the cursor, or else the one that the turn's row shows."""
+        if entry := self._screen.selection.entry:
+            return entry
+        answer = self._view.thread.turn(self._screen.cursor).entries
+        for kind in (Kind.CALL, Kind.REPLY, Kind.REASONING):
+            if entry := next((each for each in answer if each.kind is kind), None):
+                return entry
+        raise LapseError("The log holds no answer for this turn.")
 
     def _compare_with(self, other: int | None) -> None:
         if other is None:

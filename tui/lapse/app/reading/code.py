@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
@@ -29,11 +29,12 @@ def code_lines(lines: list[str], language: str, colours: Colours) -> list[Text]:
 
 
 def action_lines(lines: list[str], path: str, colours: Colours) -> Iterator[Text]:
-    """The edits and commands of a call. `path` names the language of added lines, and is empty for none."""
-    if not path:
-        yield from code_lines(lines, "bash", colours)
-        return
-    for added, run in groupby(lines, lambda each: each.startswith("+")):
+    """A call's command, then its edits. `path` is the edited file, if there is one."""
+    command = lines
+    if path:
+        command = list(takewhile(lambda each: each[:3] != "@@ ", lines)) if lines[0][:2] == "$ " else []
+    yield from code_lines(command, "bash", colours)
+    for added, run in groupby(lines[len(command) :], lambda each: each.startswith("+")):
         if added:
             code = code_lines([each[1:] for each in run], _language_of(path), colours)
             yield from (Text.assemble(("+", f"bold {colours.good}"), each) for each in code)

@@ -15,6 +15,7 @@ KEYS = {
         key("slash", "find", "Search", "Tool output and thinking included"),
         key("n", "hit(1)", "Next hit"),
         key("N", "hit(-1)", "Previous hit"),
+        key("t", "threads", "Choose a thread", "The main conversation, or a subagent's"),
         key("escape,v", "leave", "Back to the investigation", "Its cursor moves to this turn"),
     ],
     "Read": [

@@ -13,6 +13,9 @@ from lapse.transcript.model import Turn
 from lapse.transcript.moments import clock
 from lapse.units import counted, short_count
 
+# Models put a few newlines before a call. Longer texts are not loaded just to see if they are blank.
+_LONGEST_BLANK = 8
+
 
 class Note(NamedTuple):
     text: str
@@ -40,7 +43,8 @@ def items_at(view: View, number: int) -> list[Item]:
 
 
 def _has_something_to_show(entry: Entry) -> bool:
-    return bool(entry.size) or entry.kind in (Kind.CALL, Kind.RESULT)
+    is_blank = entry.size <= _LONGEST_BLANK and not entry.text.strip()
+    return not is_blank or entry.opaque or entry.kind in (Kind.CALL, Kind.RESULT)
 
 
 def _facts(turn: Turn) -> str:
@@ -62,7 +66,7 @@ def _losses(view: View, number: int, cleared: int) -> Iterator[Note]:
     for report, timeline in view.rules if number in view.losses else ():
         for change in timeline.changes:
             if change.turn == number and change.state not in (State.KEPT, State.UNSTATED):
-                sign = look.STATE_SIGNS[change.state]
+                sign = look.STATE_SIGNS[change.state] + (" suggested rule" if report.suggested else "")
                 yield Note(f"{sign} {report.rule.id}: {sentences.state_sentence(change)}", "warning")
 
 

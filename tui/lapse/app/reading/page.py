@@ -7,6 +7,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import BindingType
+from textual.color import Color
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -14,12 +15,13 @@ from textual.widget import Widget
 from lapse.app import look
 from lapse.app.investigation.view import View
 from lapse.app.reading.layout import Folds, Layout, Position
-from lapse.app.reading.typeset import Typesetter
+from lapse.app.reading.typeset import GAP, Typesetter
 from lapse.app.widgets.rows import RowList, Selection, strip_of
 from lapse.diagnosis.phrases import Hits
 from lapse.transcript.entry import Entry
 
-_GUTTER, _MAP, _WIDEST_TEXT = 2, 2, 140
+_GUTTER, _MAP = 2, 2
+_TINT, _FADED = 0.12, 0.65
 _ROWS_AROUND_CURSOR = 2
 _ROWS_A_WHEEL_STEP = 3
 UNSEEN = "░"
@@ -144,25 +146,29 @@ class Page(Widget, can_focus=True):
             self.refresh()
             self.post_message(self.Moved())
 
-    def is_unseen(self, at: Position) -> bool:
-        """Whether the entry there came before the turn that is seen from, and was not in its context."""
-        item = self.document.item(at)
-        return at.turn < self.seen_from and isinstance(item, Entry) and item not in self._seen
-
     def render_line(self, y: int) -> Strip:
-        colours, ground, text = look.colours_of(self), None, Text()
-        if y < len(self._shown):
-            row = self.document.row(self._shown[y]).text
-            if self.is_unseen(self._shown[y]):
-                text = Text(f"{UNSEEN} {row.plain}", f"dim {colours.muted}")
-            else:
-                text = Text.assemble(" " * _GUTTER, row)
+        colours = look.colours_of(self)
+        row = self.document.row(self._shown[y]) if y < len(self._shown) else GAP
+        text, ground = Text.assemble(" " * _GUTTER, row.text), None
+        if row is not GAP and self._is_unseen(self._shown[y]):
+            faded = row.text if row.has_hit else row.text.plain
+            text = Text.assemble(f"{UNSEEN} ", faded, style=self._over_background(colours.muted, _FADED))
+        elif row.tint and not self.app.no_color:
+            ground = Style(bgcolor=self._over_background(row.tint, _TINT))
         if y == self._cursor_y:
             ground = Style(reverse=True) if self.app.no_color else Style(bgcolor=colours.cursor)
         here = y == self._map_row(self.turn)
         sign, colour = self._map.get(y, ("█", colours.muted) if here else ("│", colours.faint))
         mark = Text.assemble(" ", (sign, f"reverse {colour}" if here and y in self._map else colour))
         return Strip.join([strip_of(text, self.size.width - _MAP, self, ground), strip_of(mark, _MAP, self)])
+
+    def _is_unseen(self, at: Position) -> bool:
+        """Whether the entry there came before the turn that is seen from, and was not in its context."""
+        item = self.document.item(at)
+        return at.turn < self.seen_from and isinstance(item, Entry) and item not in self._seen
+
+    def _over_background(self, colour: str, opacity: float) -> str:
+        return self.background_colors[1].blend(Color.parse(colour), opacity).hex6
 
     def _scroll(self, rows: int) -> None:
         self.go(self._away(rows), self._cursor_y)
@@ -171,7 +177,7 @@ class Page(Widget, can_focus=True):
         return [self.cursor, *islice(self.document.walk(self.cursor, 1 if rows > 0 else -1), abs(rows))][-1]
 
     def _typesetter(self) -> Typesetter:
-        width = min((self.size.width or self.app.size.width) - _GUTTER - _MAP, _WIDEST_TEXT)
+        width = (self.size.width or self.app.size.width) - _GUTTER - _MAP
         phrase = self.hits.pattern if self.hits else None
         project = self.view.transcript.project
         return Typesetter(self.app.console, max(12, width), look.colours_of(self), project, phrase)

@@ -1,6 +1,7 @@
 """The reader's screen. It shows the investigation's view and phrase, and hands its turn back on leaving."""
 
 from functools import partial
+from itertools import chain
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,6 +10,7 @@ from textual.binding import BindingType
 
 from lapse.app import outside
 from lapse.app.dialogs.prompt import Prompt
+from lapse.app.dialogs.threads import thread_menu
 from lapse.app.dialogs.viewer import record_viewer
 from lapse.app.investigation.screen import Investigation
 from lapse.app.look import colours_of
@@ -22,6 +24,7 @@ from lapse.diagnosis import sentences
 from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.entry import Entry
+from lapse.transcript.model import Thread
 from lapse.transcript.moments import turn_at
 from lapse.units import counted
 
@@ -43,6 +46,8 @@ class Reader(MainScreen):
 
     def on_mount(self) -> None:
         self._investigation.changed.subscribe(self, lambda _: self._follow())
+        if self._page.hits and self._page.turn in self._page.hits.by_turn:
+            self.call_after_refresh(self.action_hit, 1)
 
     def on_page_moved(self) -> None:
         page, colours = self._page, colours_of(self)
@@ -60,7 +65,7 @@ class Reader(MainScreen):
         self._title.show(Text.assemble(("lapse  ", f"bold {colours.accent}"), about), where)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._page.hits is not None if action.startswith("hit") else True
+        return self._investigation.check_action(action, parameters)
 
     def action_step(self, turns: int) -> None:
         self._go_to(self._page.view.clamp(self._page.turn + turns))
@@ -88,6 +93,9 @@ class Reader(MainScreen):
             found = (next_hit(page.document, page.hits, start, direction) for start in (page.cursor, far_end))
             if at := next(filter(None, found), None):
                 page.reveal(at)
+
+    def action_threads(self) -> None:
+        self.app.push_screen(thread_menu(self._page.view, colours_of(self)), self._enter)
 
     def action_fold(self) -> None:
         self._page.action_choose()
@@ -119,10 +127,9 @@ class Reader(MainScreen):
         self.dismiss()
 
     def _entry(self) -> Entry:
-        """The one under the cursor. On a note, the first that follows it in the turn, or else the last."""
-        at = self._page.cursor
-        items = self._page.document.items(at.turn)
-        for item in items[at.item :] + items[: at.item][::-1]:
+        """The one under the cursor. On a note, the next in its turn, or else the last before it."""
+        document, at = self._page.document, self._page.cursor
+        for item in chain(document.items(at.turn)[at.item :], map(document.item, document.walk(at, -1))):
             if isinstance(item, Entry):
                 return item
         raise LapseError("There is no entry under the cursor.")
@@ -130,6 +137,13 @@ class Reader(MainScreen):
     def _go_to(self, turn: int | None) -> None:
         if turn:
             self._page.go(self._page.document.start_of(turn))
+
+    def _enter(self, thread: object) -> None:
+        if isinstance(thread, Thread) and thread.id != self._page.view.thread.id:
+            self._investigation.go_to(1, thread.id)
+            self._page.see_from(0)
+            self._follow()
+            self._go_to(1)
 
     def _find(self, phrase: str | None) -> None:
         if phrase is not None:

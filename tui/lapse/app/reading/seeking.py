@@ -29,13 +29,12 @@ def next_hit(layout: Layout, hits: Hits, cursor: Position, direction: int) -> Po
 def _hits_in(
     layout: Layout, hits: Hits, start: Position, entry: Entry, cursor: Position, direction: int
 ) -> Iterator[Position]:
-    passages = layout.passages(entry)
-    if not hits.pattern.search(passages.text):  # It is in a part of the call that is not shown.
+    indices = layout.passages(entry).holding(hits.pattern)
+    if not indices:  # It is in a part of the call that is not shown.
         yield layout.start_of(start.turn, start.item)
-        return
-    for index in range(len(passages))[::direction]:
+    for index in indices[::direction]:
         at = start._replace(passage=index)
-        if not _is_beyond(cursor._replace(row=0), at, direction) and hits.pattern.search(passages[index]):
+        if not _is_beyond(cursor._replace(row=0), at, direction):
             rows = [number for number, row in enumerate(layout.typeset(entry, index)) if row.has_hit]
             yield from (at._replace(row=number) for number in rows[::direction] or [0])
 

@@ -16,7 +16,7 @@ from lapse.app.reading.outline import Note
 from lapse.app.reading.passages import Passages
 from lapse.app.widgets.rows import spread
 from lapse.printable import one_line, printable
-from lapse.transcript.actions import Command, Edit, Read
+from lapse.transcript.actions import Edit, Read
 from lapse.transcript.captions import entry_gist, entry_label
 from lapse.transcript.entry import Entry, Kind
 from lapse.units import counted
@@ -32,6 +32,8 @@ class Row(NamedTuple):
     quote: str = ""
     """The transcript's own words on the line that this row is part of."""
     has_hit: bool = False
+    tint: str = ""
+    """The colour behind a line that an edit adds or removes."""
 
 
 GAP = Row(Text())
@@ -55,22 +57,25 @@ class Typesetter:
         return [GAP, Row(Text.assemble(note.ruled_with * 2, " ", text, " ", rest, style=line_colour))]
 
     def folded(self, entry: Entry, passages: Passages) -> list[Row]:
+        heading = self._heading(entry, passages, "▸")
         if not passages.preview:
-            return self._heading(entry, passages, "▸")
+            return heading
         rest = f"▸ {counted(passages.hidden_lines, 'more line')}"
         return [
-            *self._heading(entry, passages, "▸"),
+            *heading,
             *self._body(entry, passages.preview),
             Row(self._margin(entry).append(rest, f"italic {self.colours.muted}")),
         ]
 
     def passage(self, entry: Entry, passages: Passages, index: int) -> list[Row]:
+        if not passages.text and entry.kind is Kind.RESULT and not entry.failed:
+            return [Row(self._margin(entry).append("no output", f"italic {self.colours.muted}"))]
         heading = [] if index else self._heading(entry, passages, "▾" if passages.folds else "")
         return [*heading, *self._body(entry, passages[index])]
 
     def _heading(self, entry: Entry, passages: Passages, fold_sign: str) -> list[Row]:
         """Replies and results that went well need none: where they stand says what they are."""
-        if entry.kind is Kind.REPLY or (entry.kind is Kind.RESULT and not entry.failed and passages.preview):
+        if entry.kind is Kind.REPLY or (entry.kind is Kind.RESULT and not entry.failed):
             return []
         colour, muted = entry_colour(entry, self.colours), self.colours.muted
         if entry.kind is Kind.CALL:
@@ -81,29 +86,28 @@ class Typesetter:
             left = Text(f"{fold_sign or ' '} {entry_label(entry)}", f"italic {colour}")
         if not passages.preview and fold_sign == "▸":
             left.append(f"  {entry_gist(entry, self.project, self.width)}", muted)
-        elif _only_reads(entry):
+        elif entry.actions and all(isinstance(action, Read) for action in entry.actions):
             left = Text.assemble(left, "  ", entry_gist(entry, self.project))
         row = Row(spread(left, Text(f"line {entry.line}", muted), self.width))
         return [GAP, row] if entry.kind in (Kind.PROMPT, Kind.SUMMARY) else [row]
 
     def _body(self, entry: Entry, text: str) -> Iterator[Row]:
-        if _only_reads(entry) and not (self.phrase and self.phrase.search(text)):
+        if _reads_whole_files(entry) and not (self.phrase and self.phrase.search(text)):
             return
         margin = self._margin(entry)
         room = max(8, self.width - margin.cell_len)
         ground = self.colours.muted if entry.kind in _IN_THE_BACKGROUND else ""
         sources = printable(text).split("\n")
         styled = self._styled(entry, [source.expandtabs(4) for source in sources], room)
-        is_command = any(isinstance(action, Command) for action in entry.actions)
+        sorts = {type(action) for action in entry.actions}
+        tints = {"+": self.colours.good, "-": self.colours.bad} if sorts == {Edit} else {}
         for source, line in zip(sources, styled, strict=True):
             line = self._with_hits(line, source)
             lead_in = _LEAD_IN.match(line.plain)
-            quote = (
-                source.removeprefix("$ ") if is_command and source[:2] == "$ " else own_words(source, entry)
-            )
+            quote, tint = own_words(source, entry), tints.get(source[:1], "")
             for piece in self._wrapped(line, room, hang=lead_in.end() if lead_in else 0):
                 has_hit = any(span.style == self._hit_style for span in piece.spans)
-                yield Row(Text.assemble(margin, piece, style=ground), quote, has_hit)
+                yield Row(Text.assemble(margin, piece, style=ground), quote, has_hit, tint)
 
     def _styled(self, entry: Entry, lines: list[str], room: int) -> Iterable[Text]:
         if entry.kind in _IN_MARKDOWN:
@@ -141,6 +145,6 @@ class Typesetter:
         return [Text.assemble(line[:hang], first), *(Text.assemble(" " * hang, piece) for piece in rest)]
 
 
-def _only_reads(entry: Entry) -> bool:
+def _reads_whole_files(entry: Entry) -> bool:
     """Its heading names the files, and its arguments would only say that again."""
-    return bool(entry.actions) and all(isinstance(action, Read) for action in entry.actions)
+    return bool(entry.actions) and all(isinstance(each, Read) and each.whole for each in entry.actions)
