@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from lapse.transcript.actions import Command
 from lapse.transcript.entry import Kind
 from lapse.transcript.loading import load
@@ -104,6 +106,33 @@ def test_code_mode_yields_the_commands_and_edits_inside_the_script(tmp_path):
     edit, command = call.actions
 
     assert (edit.path, edit.added_lines(), command) == ("a.py", ["new"], Command("make"))
+
+
+@pytest.mark.parametrize(
+    ("source", "commands"),
+    [
+        ("let cmd = 'ls'; tools.shell({cmd}); cmd = 'git push'; tools.shell({cmd})", ["ls", "git push"]),
+        ("let cmd = 'git push'; cmd = build(); tools.shell({cmd})", []),
+        ("const cmd = 'ls'; if (cmd === other) tools.shell({cmd})", ["ls"]),
+        ("const run = () => tools.shell({cmd}); const cmd = 'ls'; run()", ["ls"]),
+        ("tools.shell({workdir: root(), cmd: 'git push'})", ["git push"]),
+        ("tools.shell(build()); log({cmd: 'git push'})", []),
+        ("/* It's time. */ tools.shell({cmd: 'git push'}) /* tools.shell({cmd: 'ls'}) */", ["git push"]),
+    ],
+)
+def test_a_script_yields_just_the_commands_that_it_spells_out(tmp_path, source, commands):
+    (call,) = Rollout().say("user", "Go").script(source).load(tmp_path).main.turn(1).entries
+
+    assert [action.text for action in call.actions] == commands
+
+
+def test_an_event_does_not_repeat_the_edit_of_a_hidden_file(tmp_path):
+    source = f"await tools.apply_patch({json.dumps(PATCH.replace('a.py', '.env'))})"
+    change = {"/srv/shop/.env": {"type": "update", "unified_diff": "@@ -1 +1 @@\n-old\n+new\n"}}
+    rollout = Rollout().say("user", "Go").script(source)
+    rollout.add("event_msg", type="item_completed", item={"type": "FileChange", "changes": change})
+
+    assert [edit.path for edit in rollout.load(tmp_path).main.turn(1).entries[0].actions] == [".env"]
 
 
 def test_events_tell_what_a_script_with_computed_arguments_did(tmp_path):

@@ -5,9 +5,11 @@ Only literal arguments can be read. The script is never run.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
-_TOKEN = re.compile(rf"(?P<string>{_STRING})|//[^\n]*|(?P<word>[\w$.]++)|(?P<sign>[^\s\w])", re.DOTALL)
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_TOKEN = re.compile(rf"{_COMMENT}|(?P<token>{_STRING}|[\w$.]++|[=!]=++|[^\s\w])", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _NAMED_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "0": "\0", "\n": ""}
 _PREFIX = "tools."
@@ -15,29 +17,39 @@ _PREFIX = "tools."
 
 def calls_in_script(script: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each call's name, and those of its arguments that are strings. A lone string stands under `input`."""
-    tokens = [match[0] for match in _TOKEN.finditer(script) if match.lastgroup and match[0] != "String.raw"]
-    constants = {
-        tokens[n - 1]: _unquote(tokens[n + 1])
+    tokens = [token for token in _TOKEN.findall(script) if token and token != "String.raw"]
+    assigned = {
+        n: (tokens[n - 1], _unquote(tokens[n + 1]) if _is_string(tokens[n + 1]) else None)
         for n in range(1, len(tokens) - 1)
-        if tokens[n] == "=" and _is_string(tokens[n + 1])
+        if tokens[n] == "="
     }
+    # A function may use a name that is only set further down.
+    variables = dict(reversed(assigned.values()))
+    starts = [n for n, token in enumerate(tokens[:-2]) if token.startswith(_PREFIX) and tokens[n + 1] == "("]
+    passed = 0
+    for start, end in pairwise([*starts, len(tokens)]):
+        variables.update(assigned[n] for n in range(passed, start) if n in assigned)
+        passed = start
+        yield tokens[start].removeprefix(_PREFIX), _arguments(tokens[start + 2 : end], variables)
+
+
+def _arguments(tokens: list[str], variables: dict[str, str | None]) -> dict[str, str]:
+    """`tokens` follow the opening bracket of a call."""
 
     def value(token: str) -> str | None:
-        return _unquote(token) if _is_string(token) else constants.get(token)
+        return _unquote(token) if _is_string(token) else variables.get(token)
 
-    starts = [n for n, token in enumerate(tokens[:-2]) if token.startswith(_PREFIX) and tokens[n + 1] == "("]
-    for start, end in zip(starts, [*starts[1:], len(tokens)], strict=False):
-        name, inside = tokens[start].removeprefix(_PREFIX), tokens[start + 2 : end]
-        if inside and (lone := value(inside[0])) is not None:
-            yield name, {"input": lone}
-            continue
-        arguments: dict[str, str] = {}
-        for before, key, sign, after in zip(inside, inside[1:], inside[2:], [*inside[3:], ""], strict=False):
-            if key == ")":
-                break
-            if before in "{," and (found := value(after if sign == ":" else key)) is not None:
-                arguments.setdefault(key.strip("\"'"), found)
-        yield name, arguments
+    if tokens and (lone := value(tokens[0])) is not None:
+        return {"input": lone}
+    arguments: dict[str, str] = {}
+    depth = 0
+    for before, key, sign, after in zip(tokens, tokens[1:], tokens[2:], [*tokens[3:], ""], strict=False):
+        depth += (before == "(") - (before == ")")
+        if depth < 0:
+            break
+        if not depth and before in "{," and (found := value(after if sign == ":" else key)) is not None:
+            arguments.setdefault(key.strip("\"'"), found)
+    return arguments
 
 
 def _is_string(token: str) -> bool:

@@ -63,11 +63,12 @@ def is_among(action: Action, known: tuple[Action, ...]) -> bool:
     """Events give absolute paths where the call gave relative ones."""
     if isinstance(action, Command):
         return any(isinstance(other, Command) and other.text == action.text for other in known)
-    path = f"/{action.path}".replace("\\", "/")
-    return any(
-        isinstance(other, Edit) and path.endswith("/" + other.path.replace("\\", "/").lstrip("./"))
-        for other in known
-    )
+    return any(isinstance(other, Edit) and _tail(action.path).endswith(_tail(other.path)) for other in known)
+
+
+def _tail(path: str) -> str:
+    """How an absolute path to the same file ends."""
+    return "".join(f"/{name}" for name in path.replace("\\", "/").split("/") if name.strip("."))
 
 
 def _in_words(item: Record) -> Record:

@@ -101,9 +101,9 @@ def _response(events: list[Record]) -> Rebuilt:
             case "response.output_item.added" | "response.output_item.done":
                 items[index] = fields.mapping(event.get("item"))
             case "response.output_text.delta":
-                item = items[index] = {"type": "message", "role": "assistant"} | items[index]
-                item["content"] = fields.mappings(item.get("content")) or [{"type": "output_text"}]
-                _extend(item["content"][-1], "text", delta)
+                parts = fields.mappings(items[index].get("content")) or [{"type": "output_text"}]
+                _extend(parts[-1], "text", delta)
+                items[index] = {"type": "message", "role": "assistant", **items[index], "content": parts}
             case "response.function_call_arguments.delta":
                 _extend(items[index], "arguments", delta)
             case "response.custom_tool_call_input.delta":
