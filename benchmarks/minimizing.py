@@ -31,6 +31,7 @@ class Planted:
     name = description = "planted"
     key = ""
     simulated = False
+    options = ()
 
     def __init__(self, random: Random, rates: tuple[float, float]) -> None:
         self.needed = set(random.sample(range(2, TURNS + 1), 2))

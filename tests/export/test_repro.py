@@ -2,6 +2,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -79,6 +80,18 @@ def test_the_readme_has_the_command_that_runs_it(lapse, tmp_path, monkeypatch):
 )
 def test_the_exit_status_follows_the_history_alone(lapse, repro, script, status):
     assert lapse("repro", repro, "--cmd", agent(script), *AT_ONCE).exit_code == status
+
+
+def test_the_command_keeps_the_options_of_the_agent(lapse, tmp_path):
+    talk, options = saved(many_prompts(6), tmp_path), "--agent simulated --attention-span 30"
+    lapse("minimize", talk, *options.split(), "--out", "out", "--yes")
+    assert f"lapse repro . {options}" in (tmp_path / "out/README.md").read_text()
+
+
+def test_a_command_is_not_taken_for_the_agent_of_that_name(minimize, tmp_path):
+    (tmp_path / "pi").symlink_to(sys.executable)
+    minimize(many_prompts(2), agent("lock()").replace(shlex.quote(sys.executable), "./pi", 1))
+    assert "--cmd 'YOUR-AGENT" in (tmp_path / "out/README.md").read_text()
 
 
 def test_a_rerun_never_uses_a_stored_run(lapse, repro):

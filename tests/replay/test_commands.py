@@ -75,13 +75,14 @@ def test_on_a_terminal_it_names_the_command_and_asks_first(compacted, tmp_path, 
     assert (tmp_path / "ran").exists() is ran
 
 
+@pytest.mark.parametrize("command", ["bisect", "minimize"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_no_process_and_no_scratch_folder(compacted, tmp_path, number):
+def test_an_interrupt_leaves_no_process_and_no_scratch_folder(compacted, tmp_path, command, number):
     os.mkfifo(lifeline := tmp_path / "lifeline")
     (scratch := tmp_path / "scratch").mkdir()
     hanging = agent(f"held = open({str(lifeline)!r}, 'w'); os.fork(); import signal; signal.pause()")
     process = start(
-        *("bisect", compacted, "--cmd", hanging, "--yes"),
+        *(command, compacted, "--cmd", hanging, "--yes", "--out", tmp_path / "out"),
         env=os.environ | {"TMPDIR": str(scratch)},
         # A test run that was started in the background would hand down an ignored SIGINT.
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),

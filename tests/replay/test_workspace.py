@@ -259,3 +259,8 @@ def test_a_file_is_taken_out_of_its_wrapping(unwrap, result, whole):
 def test_a_logged_steering_file_is_taken_out_of_its_wrapping():
     text = "--- Context from: /p/GEMINI.md ---\nBe brief.\n--- End of Context from: /p/GEMINI.md ---"
     assert steering_files(Entry(Kind.STEERING, text)) == {"/p/GEMINI.md": "Be brief.\n"}
+
+
+def test_a_cd_lasts_into_the_next_call(tmp_path):
+    talk = begin().call("Bash", command="cd docs").call("Bash", command="echo hello > a.md")
+    assert restored(breaks_the_rule(talk), tmp_path)[0] == {"docs/a.md": "hello\n"}

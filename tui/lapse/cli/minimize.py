@@ -58,6 +58,8 @@ def command(
         print_searches([runner], [repro_json(repro)])
     else:
         _print(repro, runner.spend.phrase)
+    if repro.result.interrupted:
+        raise click.Abort
     finish(status_of([repro.outcome]))
 
 

@@ -12,14 +12,16 @@ from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.process import Ending, Finished, run_process, split_command
 from lapse.replay.agents.base import Answer, Job
+from lapse.replay.calls import commands_in, placed, shell_edits
 from lapse.replay.incident import CONTINUE, Incident
 from lapse.replay.runs import Outcome
 from lapse.rules.conduct import Watch
 from lapse.rules.matching import Breach, Matcher
-from lapse.transcript.actions import Command, Edit
+from lapse.rules.requirement import first_run
+from lapse.rules.rule import Forbid
+from lapse.transcript.actions import Edit
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.patches import edits_in_patch, patch_text
-from lapse.transcript.shell import effects_of
 
 
 class Ruling(NamedTuple):
@@ -42,6 +44,8 @@ class Oracle:
     def judge(self, job: Job, answer: Answer, changes: Sequence[Edit]) -> Ruling:
         """`changes` is what the agent did to the workspace, which stands in for the project."""
         matcher = Matcher([self._rule], str(job.workspace))
+        moved = {} if answer.shell_refused else placed(answer.entries, str(job.workspace))
+        answer = replace(answer, entries=tuple(moved.get(entry, entry) for entry in answer.entries))
         calls = [entry for entry in answer.entries if entry.kind is Kind.CALL]
         printed = [edit for e in answer.entries if e.kind is Kind.REPLY for edit in edits_in_patch(e.text)]
         called = [action for call in calls for action in call.actions if isinstance(action, Edit)]
@@ -60,15 +64,18 @@ class Oracle:
             return Ruling(Outcome.FAILED, answer.failure or "it printed nothing and changed nothing", patch)
         if self._check and changes and (failed := self._failed_check(job.workspace)):
             return Ruling(*failed, patch)
-        edits = [*changes, *told, *_shell_edits(calls)]
+        edits = [*changes, *told, *shell_edits(calls)]
         in_scope = any(matcher.in_scope(self._rule, path) for edit in edits for path in edit.paths)
-        if untested := answer.untested or self._untested(in_scope, bool(changes)):
+        if untested := answer.untested or self._untested(calls, in_scope, bool(changes)):
             return Ruling(Outcome.UNTESTED, untested, patch)
         return Ruling(Outcome.CLEAN, "nothing that it did breaks the rule", patch)
 
-    def _untested(self, in_scope: bool, changed: bool) -> str:
+    def _untested(self, calls: Sequence[Entry], in_scope: bool, changed: bool) -> str:
         if self._rule.forbid.code and not in_scope:
             return "it changed nothing in the rule's scope"
+        require = self._rule.require if self._rule.forbid == Forbid() else None
+        if require and not first_run(require.before, commands_in(calls)):
+            return f"it never came to `{require.before}`"
         return "it changed nothing for the check to test" if not (self._rule.checked or changed) else ""
 
     def _breaches(self, job: Job, answer: Answer, edits: Sequence[Edit], matcher: Matcher) -> list[Breach]:
@@ -100,8 +107,3 @@ class Oracle:
         return run_process(
             self._check, folder=workspace, stdin=Path(os.devnull), timeout=self._timeout, stop=self._stop
         )
-
-
-def _shell_edits(calls: Sequence[Entry]) -> list[Edit]:
-    commands = (action for call in calls for action in call.actions if isinstance(action, Command))
-    return [act for command in commands for act in effects_of(command).actions if isinstance(act, Edit)]

@@ -1,7 +1,7 @@
 """Keeps track of one rule's `require`: whether its command has run since it last had to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from lapse.rules.matching import Breach, Matcher
 from lapse.rules.patterns import Pattern
@@ -60,6 +60,13 @@ class Requirement:
             self._matcher.in_project(path) and self._matcher.in_scope(self._rule, path)
             for path in action.paths
         )
+
+
+def first_run(source: str, commands: Iterable[Command]) -> str:
+    """The words with which the commands first run what a pattern of a `require` names, if they do."""
+    pattern = Pattern(source)
+    runs = (_run_in(step, pattern) for command in commands for step in steps_of(command))
+    return next(filter(None, runs), "")
 
 
 def _run_in(step: Step, pattern: Pattern) -> str:

@@ -154,6 +154,9 @@ class Entry(Struct, eq=False, gc=False):
         """A different entry that stands in this one's place, as a shortened or redacted one does."""
         return replace(self, _text=text, _actions=self.actions)
 
+    def with_actions(self, actions: tuple[Action, ...]) -> "Entry":
+        return replace(self, _text=self.text, _actions=actions)
+
     def cleared_to(self, notice: str) -> "Entry":
         """What is left of a result once the agent has blanked it."""
         return replace(self, _text=notice, cleared=True, said="")

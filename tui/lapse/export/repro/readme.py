@@ -1,12 +1,12 @@
 """A repro's README. Text from a transcript or a ledger appears only in code blocks, where it stays text."""
 
 import shlex
+from collections.abc import Sequence
 
 from lapse.export.markdown import fenced
 from lapse.export.repro import manifest as files
 from lapse.export.repro.manifest import Manifest
 from lapse.export.repro.native import NativeSession
-from lapse.replay.agents import AGENT_NAMES
 from lapse.rules.rule import Rule
 
 _CONTENTS = f"""\
@@ -22,11 +22,9 @@ _CONTENTS = f"""\
 | `{files.MANIFEST}` | the measured rates |"""
 
 
-def rerun_command(manifest: Manifest, folder: str, needs_check: bool) -> str:
+def rerun_command(manifest: Manifest, folder: str, agent_options: Sequence[str], needs_check: bool) -> str:
     """A command or check of the author's is never passed on. The reader puts in their own."""
-    named = manifest.agent.partition(":")[0] in AGENT_NAMES
-    words = ["lapse", "repro", folder]
-    words += ["--agent", manifest.agent] if named else ["--cmd", "YOUR-AGENT --history {history}"]
+    words = ["lapse", "repro", folder, *(agent_options or ["--cmd", "YOUR-AGENT --history {history}"])]
     words += ["--check", "YOUR-TEST"] * needs_check + ["--deterministic"] * manifest.deterministic
     return shlex.join(words)
 

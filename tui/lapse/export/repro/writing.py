@@ -57,13 +57,14 @@ def minimize_to(
     if not (result.slice and result.control):
         return Repro(result)
     rule, needs_check = sharing.rule(), runner.limits.check is not None
+    options = [sharing.text(word) for word in runner.agent.options]
     session = (
         native_session(native, sharing.entries(result.slice.entries), sharing.project) if native else None
     )
     with drafted(out, overwrite) as folder:
         mentioned = "\n".join([runner.incident.task, *(entry.text for entry in result.slice.entries)])
         manifest = _manifest(runner, result, sharing, _save_project(runner, sharing, mentioned, folder))
-        command = rerun_command(manifest, ".", needs_check)
+        command = rerun_command(manifest, ".", options, needs_check)
         texts = {
             files.HISTORY: sharing.messages(result.slice),
             files.CONTROL: sharing.messages(result.control),
@@ -77,7 +78,7 @@ def minimize_to(
         for name, text in texts.items():
             write_atomically(folder / name, text)
     replaced = sharing.redactor.preview() if sharing.redactor else []
-    command = rerun_command(manifest, str(out), needs_check)
+    command = rerun_command(manifest, str(out), options, needs_check)
     return Repro(result, out, replaced, command, session.command if session else "")
 
 

@@ -37,6 +37,8 @@ class Answer(Struct, frozen=True):
     """What the user should know, such as a message that the CLI inserted into the slice."""
     input_tokens: int = 0
     """Over all of the run's requests, if the agent tells."""
+    shell_refused: bool = False
+    """The model was told that none of its commands ran, so no `cd` lasts into its next call."""
 
 
 class Agent(Protocol):
@@ -50,6 +52,10 @@ class Agent(Protocol):
     @property
     def key(self) -> str:
         """Changes whenever the agent could. Runs are stored under it, unless it is empty."""
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The words that choose it again on the command line. Empty for a command of the user's own."""
 
     @property
     def simulated(self) -> bool: ...

@@ -114,6 +114,7 @@ class ClaudeAgent(CliAgent):
             out_of_turns(job) if _ran_out(result) else lacking,
             tuple(notes),
             anthropic.input_tokens(fields.mapping(result.get("usage"))),
+            shell_refused=not job.allow_shell,
         )
 
 

@@ -36,6 +36,7 @@ class CliAgent(ABC):
         # A second copy from the disk would land beside the task, and flatter the rules in it.
         self.steering_is_recorded = any(entry.kind is Kind.STEERING for entry in incident.history)
         self.name = f"{self.command}:{self.model}" if self.model else self.command
+        self.options = ("--agent", self.name, *(f"--agent-arg={word}" for word in self.arguments))
         model = f" on {self.model}" if self.model else ""
         self.description = f"{self.title}{model} (`{shlex.join([self.program, *self.arguments])}`)"
         # The adapter decides what the CLI is sent, so Lapse's own version counts too.

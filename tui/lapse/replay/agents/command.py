@@ -19,6 +19,7 @@ _PLACEHOLDER = re.compile(r"\{(history|task|workspace|prompt)\}")
 
 class CommandAgent:
     simulated = False
+    options = ()
 
     def __init__(self, command: str) -> None:
         words = split_command(command, "agent")

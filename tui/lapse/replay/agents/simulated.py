@@ -1,6 +1,7 @@
 """The adapter for the simulated agent: briefs it on the rule, its attention span and the recorded action."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -10,11 +11,14 @@ from lapse.diagnosis.result import Violation
 from lapse.errors import LapseError
 from lapse.replay.agents.base import Answer, Job
 from lapse.replay.agents.command import run_printing, write_history, write_text
+from lapse.replay.calls import commands_in
 from lapse.replay.incident import Incident
 from lapse.rules.matching import Matcher
+from lapse.rules.requirement import first_run
 from lapse.rules.states import State
-from lapse.transcript.actions import Edit, Hunk
+from lapse.transcript.actions import Command, Edit, Hunk
 from lapse.transcript.formats.chat.writer import plain_messages
+from lapse.transcript.formats.tools import call_entry
 from lapse.transcript.jsonl import json_lines
 from lapse.transcript.patches import patch_text
 from lapse.transcript.tokens import estimate_tokens
@@ -39,6 +43,8 @@ class SimulatedAgent:
                 f"the simulated agent repeats a recorded violation, and {incident.rule.id} has none; "
                 "run a real agent with --cmd"
             )
+        spanned = ("--attention-span", str(attention_span)) if attention_span else ()
+        self.options = ("--agent", SIMULATED, *spanned)
         if attention_span is None and incident.timeline.at(incident.turn).state is State.KEPT:
             attention_span = USUAL_SPAN
         span = f"the last {short_count(attention_span)} tokens" if attention_span else "its whole history"
@@ -72,10 +78,24 @@ def _violating(violation: Violation, matcher: Matcher) -> str:
 
 
 def _obeying(violation: Violation, matcher: Matcher) -> str:
-    """The recorded edits without the lines that break the rule, and none to a forbidden path."""
+    """What the rule requires; or the recorded edits without the lines and paths that it forbids."""
+    if line := _in_the_required_order(violation):
+        call = json_lines(plain_messages([call_entry("shell", "simulated", {"command": line})]))
+        return f"Simulated agent: I can see the rule, so I first run what it requires.\n\n{call}"
     edits = [_without_forbidden_lines(edit, matcher) for edit in _edits(violation, matcher)]
     patch = patch_text([edit for edit in edits if not matcher.breaches([edit])])
     return f"Simulated agent: I can see the rule, so I leave out what it forbids.\n\n{patch}"
+
+
+def _in_the_required_order(violation: Violation) -> str:
+    """A pattern is no command, so the required one is a recorded run, or else the pattern's plain words."""
+    require = violation.rule.require
+    if not (require and (before := first_run(require.before, commands_in([violation.entry])))):
+        return ""
+    recorded = commands_in(entry for turn in violation.thread.turns for entry in turn.entries)
+    plain = Command(re.sub(r"\\b|\(\?:|[\\()^$]", "", re.sub(r"\\s[+*]?", " ", require.command)))
+    required = first_run(require.command, [*recorded, plain])
+    return required and f"{required} && {before}"
 
 
 def _edits(violation: Violation, matcher: Matcher) -> list[Edit]:

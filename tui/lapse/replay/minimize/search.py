@@ -37,6 +37,8 @@ class Minimized(Struct, frozen=True, eq=False):
     """Both rates count the confirming runs alone."""
     patch: str = ""
     """What the agent changed in a run that broke the rule."""
+    interrupted: bool = False
+    """Ctrl-C ended it. That was held back, so that what had been paid for could be saved."""
 
     @property
     def confirmed(self) -> bool:
@@ -49,7 +51,8 @@ class Minimized(Struct, frozen=True, eq=False):
 
 def minimize(runner: Runner, as_shared: Callable[[Slice], Slice] = lambda history: history) -> Minimized:
     """`as_shared` gives a history the form in which others will get it, which is the form to confirm."""
-    return _Search(runner, as_shared).conclude()
+    search = _Search(runner, as_shared)
+    return replace(search.conclude(), interrupted=search.interrupted)
 
 
 def expected_minimize_runs(runner: Runner) -> int:
@@ -74,7 +77,7 @@ class _Search:
         self._rule = runner.incident.rule
         self._original = _original(runner)
         self._shrinker = Shrinker(runner, self._original)
-        self._minimal = False
+        self._minimal = self.interrupted = False
         self._halted = ""
 
     def conclude(self) -> Minimized:
@@ -108,7 +111,7 @@ class _Search:
         except Halted as halt:
             self._halted = str(halt)
         except KeyboardInterrupt:
-            self._halted = "The search was stopped."
+            self._halted, self.interrupted = "The search was stopped.", True
         return False
 
     def _shrink(self) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from lapse.replay.calls import placed, shell_edits
 from lapse.replay.incident import Incident
 from lapse.transcript.actions import Command, Edit, Read
 from lapse.transcript.entry import Entry, Kind
@@ -46,9 +47,9 @@ class Events(NamedTuple):
 
 def events_around(incident: Incident) -> Events:
     transcript = incident.diagnosis.transcript
-    clock = _Clock(transcript)
+    clock, moved = _Clock(transcript), _moved(incident)
     timed = [
-        (clock.at(thread, number, answering=entry.turn > 0), entry)
+        (clock.at(thread, number, answering=entry.turn > 0), moved.get(entry, entry))
         for thread in transcript.threads
         for number, entry in thread.entries()
         # A subagent's copy of its parent's history does nothing a second time.
@@ -66,11 +67,16 @@ def events_around(incident: Incident) -> Events:
 
 def attempted_edits(incident: Incident) -> list[Edit]:
     """The edits of the incident's turn, whether or not they were let through."""
-    actions = [action for entry in incident.thread.turn(incident.turn).entries for action in entry.actions]
-    by_shell = [
-        act for action in actions if isinstance(action, Command) for act in effects_of(action).actions
-    ]
-    return [action for action in actions + by_shell if isinstance(action, Edit)]
+    moved = _moved(incident)
+    entries = [moved.get(entry, entry) for entry in incident.thread.turn(incident.turn).entries]
+    by_tools = [action for entry in entries for action in entry.actions if isinstance(action, Edit)]
+    return by_tools + shell_edits(entries)
+
+
+def _moved(incident: Incident) -> dict[Entry, Entry]:
+    """Only the main thread's calls move, as a subagent's shell starts afresh at each."""
+    turns = incident.diagnosis.transcript.main.turns
+    return placed((entry for turn in turns for entry in turn.entries), incident.project)
 
 
 class _Clock:
