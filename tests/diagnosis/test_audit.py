@@ -164,6 +164,17 @@ def test_the_role_sequence_folds_repeats_and_counts_prompts(tmp_path):
     )
 
 
+def test_tool_definitions_are_no_step_of_the_role_sequence(tmp_path):
+    body = {
+        "system": "Be brief.",
+        "tools": [{"name": "bash"}],
+        "messages": [{"role": "user", "content": "Go"}],
+    }
+    (tmp_path / "requests.jsonl").write_text(json.dumps({"body": body}))
+
+    assert role_sequence(load(tmp_path / "requests.jsonl").main.context_at(1)) == "system → user"
+
+
 def test_a_long_role_sequence_keeps_its_ends(tmp_path):
     talk = Talk()
     for number in range(40):

@@ -98,3 +98,20 @@ def test_results_follow_their_calls_message_at_once(tmp_path):
         "tool",
         "user",
     ]
+
+
+def test_a_turn_of_several_messages_takes_its_usage_and_ending_from_any(tmp_path):
+    first = said("assistant", "One", id="a", finish_reason="length")
+    second = said("assistant", "Two", id="a", usage={"prompt_tokens": 900})
+
+    (turn,) = chat(tmp_path, said("user", "Go"), first, second).main.turns
+
+    assert (turn.recorded_tokens, turn.stop) == (900, "length")
+
+
+def test_edits_that_were_sent_as_a_string_are_read(tmp_path):
+    call = use("c", "edit", path="a.py", edits='[{"oldText": "old", "newText": "new"}]')
+
+    (edit,) = chat(tmp_path, said("assistant", [call])).main.turn(1).entries[0].actions
+
+    assert edit.added_lines() == ["new"]

@@ -78,3 +78,10 @@ def test_a_compaction_whose_tail_is_missing_keeps_nothing(read):
     found = read(ASK, ANSWER, {"type": "compaction", "summary": "Gist", "firstKeptEntryId": "gone"}, ANSWER)
     assert last_context(found) == ["<summary>\nGist\n</summary>"]
     assert [(fault.code, fault.line) for fault in found.damage] == [("broken-chain", 4)]
+
+
+def test_tool_definitions_are_told_from_the_system_prompt(read):
+    found = read(
+        message("system", sections={"tools": "Use them."}, toolsAdded=[{"name": "bash"}]), ASK, ANSWER
+    )
+    assert [entry.defines_tools for entry in found.main.turn(1).context.preamble] == [False, True]

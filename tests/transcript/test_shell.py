@@ -68,6 +68,8 @@ def test_reads_are_read_from_the_commands_folder(line):
         "ls | xargs rm",
         "ls | xargs -I{} sh -c 'rm {}'",
         "find . -name x -delete",
+        "find . -exec sed -Ei s/a/b/ {} +",
+        "find . -exec /bin/rm {} +",
         "git apply fix.diff",
         "git clean -fd",
         "tar xzf a.tgz",

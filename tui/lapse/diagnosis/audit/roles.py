@@ -21,7 +21,8 @@ def role_sequence(context: Iterable[Entry]) -> str:
 
 def _runs(context: Iterable[Entry]) -> Iterator[str]:
     """Blocks of one answer, parallel results and injected notes are no news, so only prompts are counted."""
-    for role, entries in groupby(context, key=lambda entry: entry.role):
+    messages = (entry for entry in context if not entry.defines_tools)
+    for role, entries in groupby(messages, key=lambda entry: entry.role):
         prompts = len({entry.place for entry in entries if entry.opens_exchange})
         yield f"{role}×{prompts}" if prompts > 1 else role
 

@@ -7,12 +7,13 @@ import json
 import re
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 
 from lapse.transcript.actions import Action, Command, Edit, Hunk, Read
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.code_mode import calls_in_script
-from lapse.transcript.jsonl import Record, decode_object, encode
+from lapse.transcript.jsonl import Record, decode, decode_object, encode
 from lapse.transcript.patches import edits_in_envelope, edits_in_patch
 from lapse.transcript.tokens import measure
 
@@ -106,9 +107,13 @@ def _write(arguments: Record) -> Actions:
 
 def _modify(arguments: Record) -> Actions:
     path = fields.first_text(arguments, _PATH)
+    edits = arguments.get("edits")
+    if isinstance(edits, str):  # Some models send the list as a string, and agents accept that.
+        with suppress(ValueError):
+            edits = decode(edits)
     hunks = tuple(
         Hunk(fields.first_text(edit, _OLD), fields.first_text(edit, _NEW), any(map(edit.get, _EVERYWHERE)))
-        for edit in fields.mappings(arguments.get("edits")) or [arguments]
+        for edit in fields.mappings(edits) or [arguments]
     )
     return (Edit(path, "modify", hunks),) if path else ()
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ _MESSAGES = ("-m", "--message", "--title", "--body", "--notes")
 _SEARCH_OPTIONS = ("-e", "--regexp", "-f", "-m", "-A", "-B", "-C", "-g", "--glob", "-t", "--type")
 _HISTORY_SEARCHES = ("--grep", "-S", "-G")
 _GIT_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")
+_IN_PLACE = re.compile(r"-[\dEalnprsuwz]*i(?:\W|$)|-pi|--in-place")
 _NO_BRANCH = re.compile(r"(?:^\.|/|\.[A-Za-z]{2,4})$")
 _SEARCH_FILTERS = ("--include", "--exclude", "--exclude-dir")
 _SCRIPT_WRITES = re.compile(
@@ -169,8 +171,8 @@ def _patch(run: Invocation) -> None:
 
 def _find(run: Invocation) -> None:
     words = [word.text for word in run.words]
-    run_by_find = {word for before, word in pairwise(words) if before.startswith("-exec")}
-    in_place = any(word.startswith(("-i.", "-pi")) or word == "-i" for word in words)
+    run_by_find = {basename(word) for before, word in pairwise(words) if before.startswith("-exec")}
+    in_place = any(map(_IN_PLACE.match, words))
     run.unread |= "-delete" in words or any(
         in_place if name in ("sed", "perl") else name in WRITERS for name in run_by_find
     )

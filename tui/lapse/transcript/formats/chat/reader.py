@@ -73,12 +73,13 @@ class _Chat:
         if not is_turn:
             self._answer = None
         elif not (message_id and self._answer and self._answer[0] == message_id):
-            tokens = messages.input_tokens(fields.mapping(message.get("usage")))
             time, model = fields.time(message.get("timestamp")), fields.text(message.get("model"))
-            self._answer = (message_id, self.thread.mark_turn(place, time, model, tokens))
+            self._answer = (message_id, self.thread.mark_turn(place, time, model))
         turn = self._answer[1] if self._answer else None
-        if turn:
-            turn.stop = fields.first_text(message, ("finish_reason", "stop_reason"))
+        if turn:  # Any one of its messages may be the one that has these.
+            usage = fields.mapping(message.get("usage"))
+            turn.recorded_tokens = turn.recorded_tokens or messages.input_tokens(usage)
+            turn.stop = fields.first_text(message, ("finish_reason", "stop_reason")) or turn.stop
         for entry in entries:
             self.thread.append(entry, turn)
 

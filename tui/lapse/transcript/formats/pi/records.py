@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.entry import TOOL_DEFINITIONS, Entry, Kind
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.tools import call_entry, result_entry
 from lapse.transcript.jsonl import Record, encode
@@ -72,7 +72,7 @@ def _system_entries(message: Record) -> list[Entry]:
     return [
         Entry(Kind.STEERING, text, role="system", name="\n".join(_STEERING_PATH.findall(text)))
         if name == "project_context"
-        else Entry(Kind.SYSTEM, text)
+        else Entry(Kind.SYSTEM, text, name=TOOL_DEFINITIONS if name.startswith("tool ") else "")
         for name, text in system_sections(message).items()
     ]
 
