@@ -10,7 +10,7 @@ from lapse.diagnosis.audit import audit
 from lapse.diagnosis.result import Finding
 from lapse.errors import LapseError
 from lapse.transcript.builder import TranscriptBuilder
-from lapse.transcript.formats import format_named
+from lapse.transcript.formats import format_named, open_reader
 from lapse.transcript.formats.base import Reader
 from lapse.transcript.input import Input
 from lapse.transcript.loading import collector_paused
@@ -63,7 +63,7 @@ class Draft(Input):
     def _reading(self) -> tuple[Reader, Transcript]:
         chosen = format_named(self.format_name)
         built = TranscriptBuilder(self.path, self.name, chosen.name, chosen.agent)
-        reader = chosen.reader(self, built, built.main)
+        reader = open_reader(chosen, self, built)
         with collector_paused():
             while reader.advance():
                 pass

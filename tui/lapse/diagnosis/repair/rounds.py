@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from lapse.diagnosis.audit import audit
+from lapse.diagnosis.audit.codes import Code
 from lapse.diagnosis.repair import conversation, text
 from lapse.diagnosis.repair.draft import Draft, Splice, draft_of
 from lapse.diagnosis.repair.plan import REMEDIES
 from lapse.diagnosis.repair.result import Change, Repair
 from lapse.diagnosis.result import Finding
+from lapse.transcript.entry import Kind
 from lapse.transcript.formats import mender_for
 from lapse.transcript.formats.mending import Mender
 from lapse.transcript.model import Transcript
@@ -29,6 +32,19 @@ _STAGES: tuple[Stage, ...] = (
 _MOST_ROUNDS = 60
 
 
+class _Fault(NamedTuple):
+    """A finding, in terms that hold from one draft to the next."""
+
+    code: str
+    kind: Kind | None
+    line: int
+    digest: int
+
+    @property
+    def sort(self) -> tuple[str, Kind | None]:
+        return self.code, self.kind
+
+
 def repair(transcript: Transcript) -> Repair:
     """A repaired copy of the transcript's own file. Nothing is written until it is saved."""
     done = repair_draft(draft_of(transcript))
@@ -40,29 +56,49 @@ def repair(transcript: Transcript) -> Repair:
 
 def repair_draft(draft: Draft) -> Repair:
     changes: list[Change] = []
+    cured: set[_Fault] = set()
     for _ in range(_MOST_ROUNDS):
-        if (mended := _round(draft, changes)) is None:
+        if (mended := _round(draft, changes, cured)) is None:
             break
+        cured.update(_faults(draft).keys() - _faults(mended).keys())
         draft = mended
     findings = draft.findings
     left = (replace(f, line=draft.original_line(f.line)) if f.file == draft.name else f for f in findings)
     return Repair(draft, tuple(sorted(dict.fromkeys(changes), key=lambda change: change.line)), tuple(left))
 
 
-def _round(draft: Draft, changes: list[Change]) -> Draft | None:
+def _round(draft: Draft, changes: list[Change], cured: set[_Fault]) -> Draft | None:
     """Runs the first stage that helps. What a format does without curing anything is not kept."""
     findings = [finding for finding in draft.findings if finding.file == draft.name]
     for stage in _STAGES if findings else ():
         log: list[Change] = []
         mended = draft.spliced(stage(draft, mender_for(draft.format_name), findings, log))
-        if mended and (stage in _TEXT_STAGES or _faults(draft) - _faults(mended)):
+        if mended and (stage in _TEXT_STAGES or _helps(_faults(draft), _faults(mended), cured)):
             changes += [replace(change, line=draft.original_line(change.line)) for change in log]
             return mended
     return None
 
 
-def _faults(draft: Draft) -> Counter[tuple[str, int, int]]:
-    """In terms that hold from one draft to the next."""
+def _helps(before: Counter[_Fault], after: Counter[_Fault], cured: set[_Fault]) -> bool:
+    """Some sort of fault must be fewer, or now show only in a later copy. None may come back."""
+    gone, new = before - after, after - before
+    if not cured.isdisjoint(new):
+        return False
+    for sort in {fault.sort for fault in gone}:
+        old_lines, new_lines = ([f.line for f in some.elements() if f.sort == sort] for some in (gone, new))
+        if len(new_lines) < len(old_lines) or min(new_lines) > min(old_lines):
+            return True
+    # A fragment that is still one when closed is dropped in the next round.
+    return any(fault.code == Code.FRAGMENT for fault in gone)
+
+
+def _faults(draft: Draft) -> Counter[_Fault]:
     return Counter(
-        (f.code, draft.original_line(f.line), f.entry.digest if f.entry else 0) for f in draft.findings
+        _Fault(
+            f.code,
+            f.entry.kind if f.entry else None,
+            draft.original_line(f.line),
+            f.entry.digest if f.entry else 0,
+        )
+        for f in draft.findings
     )
