@@ -5,6 +5,7 @@ import pytest
 from lapse.errors import LapseError
 from lapse.transcript.formats import FORMAT_NAMES
 from lapse.transcript.loading import Loading, load
+from tests.talk import Talk
 
 TALK = [{"role": "user", "content": "größer"}, {"role": "assistant", "content": "ok"}]
 PRETTY = json.dumps(TALK, indent=2, ensure_ascii=False).encode()
@@ -82,3 +83,14 @@ def test_inner_lines_of_an_unknown_document_are_not_taken_for_records(tmp_path):
 def test_a_named_format_that_finds_nothing_says_so(tmp_path, name, content):
     with pytest.raises(LapseError, match=r"talk\.json"):
         load(saved(tmp_path, content), name)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("padding", [0, 300_000], ids=["short", "long first record"])
+def test_the_records_of_a_line_format_may_stand_in_an_array(tmp_path, indent, padding):
+    rows = [{"type": "summary", "summary": "x" * padding}, *Talk().exchange("Ask", "Answer").rows]
+
+    transcript = load(saved(tmp_path, json.dumps(rows, indent=indent)))
+
+    assert (transcript.format, texts(transcript), transcript.damage) == ("claude-code", ["Ask", "Answer"], ())
+    assert transcript.main.turn(1).entries[0].record() == rows[-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lapse.errors import LapseError
 from lapse.transcript.builder import TranscriptBuilder
-from lapse.transcript.formats import choose_format
+from lapse.transcript.formats import choose_format, open_reader
 from lapse.transcript.formats.base import Reader
 from lapse.transcript.input import Input
 from lapse.transcript.model import Transcript
@@ -24,7 +24,7 @@ class Loading:
         chosen = choose_format(data, format_name)
         self._format_was_named = bool(format_name)
         self._built = TranscriptBuilder(path, data.name, chosen.name, chosen.agent)
-        self._readers = [chosen.reader(data, self._built, self._built.main)]
+        self._readers = [open_reader(chosen, data, self._built)]
         self._current = 0
         self._input = data
 

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from lapse.errors import LapseError
-from lapse.transcript.formats.base import Format
+from lapse.transcript.builder import TranscriptBuilder
+from lapse.transcript.formats.base import Format, LineReader, Reader
+from lapse.transcript.formats.document import ArrayReader
 from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
 
@@ -40,6 +42,8 @@ def mender_for(name: str) -> "Mender":
 
 def choose_format(data: Input, name: str | None = None) -> Format:
     sample = Sample(data)
+    if sample.is_empty:
+        raise LapseError("the file is empty", data.name)
     if name:
         return format_named(name)
     while True:
@@ -48,3 +52,8 @@ def choose_format(data: Input, name: str | None = None) -> Format:
                 return candidate
         if not sample.widen():
             raise LapseError(f"{sample.why_unknown()}. Lapse reads {', '.join(FORMAT_NAMES)}", data.name)
+
+
+def open_reader(chosen: Format, data: Input, transcript: TranscriptBuilder) -> Reader:
+    reader = chosen.reader(data, transcript, transcript.main)
+    return ArrayReader(reader) if isinstance(reader, LineReader) and Sample(data).is_array else reader

@@ -1,12 +1,12 @@
 """Files that are one JSON document, on one line or many, and the reader that their formats extend."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from lapse.errors import LapseError
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
 from lapse.transcript.entry import Place, Source
-from lapse.transcript.formats.base import Reader
+from lapse.transcript.formats.base import LineReader, Reader
 from lapse.transcript.formats.outline import Outline
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record, decode_object
@@ -89,3 +89,19 @@ class DocumentReader(Reader):
     @property
     def progress(self) -> float:
         return self._progress
+
+
+class ArrayReader(DocumentReader):
+    """Hands a line format's reader its records out of one JSON array."""
+
+    def __init__(self, reader: LineReader) -> None:
+        super().__init__(reader.input, reader.transcript, reader.thread)
+        self._reader = reader
+
+    def steps(self) -> Iterator[Place]:
+        for record, place in self.document().records(None, self._reader.source):
+            self._reader.read(record, place)
+            yield place
+
+    def companions(self) -> Iterable[Reader]:
+        return self._reader.companions()

@@ -1,10 +1,10 @@
 """The opening of a file, by which formats recognise their own."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.entry import Place
 from lapse.transcript.formats.outline import Outline
@@ -26,17 +26,20 @@ class Sample:
     def __init__(self, data: Input) -> None:
         self.input = data
         self.head = data.read(0, _HEAD_BYTES)
-        if not self.head.removeprefix(b"\xef\xbb\xbf").strip() and data.size() <= _HEAD_BYTES:
-            raise LapseError("the file is empty", data.name)
+        self._opening = self.head.removeprefix(BOM_UTF8).lstrip()
         self._faults = 0
         self._stream = self._read()
         self._records: list[Record] | None = None
         self._outlined_bytes = _OUTLINED_BYTES
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._opening and self.input.size() <= _HEAD_BYTES
+
     @cached_property
     def document(self) -> Outline | None:
         """The opening fields, if the file is one JSON document. A file of one record counts as that too."""
-        opening = self.head.removeprefix(b"\xef\xbb\xbf").lstrip()
+        opening = self._opening
         if not opening.startswith((b"{", b"[")):
             return None
         stands_alone = opening.partition(b"\n")[0].strip() in (b"{", b"[")
@@ -47,21 +50,27 @@ class Sample:
         return outline if is_sound or stands_alone or not self._second_line else None
 
     @property
+    def is_array(self) -> bool:
+        """Whether the file is one JSON list, as `jq -s` makes of JSONL."""
+        if not self._opening.startswith(b"[") or not self.document:
+            return False
+        return self.document.fault is None or self.document.fault.cut_off
+
+    @property
     def keys(self) -> list[str]:
         """The first top-level keys of a document, and none for JSONL."""
         return self.document.keys if self.document else []
 
     def first_element(self, key: str | None) -> Record:
         """The first object in a document's list, if it lies within the sample. Otherwise it is empty."""
-        if self.document is None:
-            return {}
-        start, end = next(self.document.spans(key), (0, 0))
-        return decode_object(self.document.content[start:end]) or {}
+        return next(self._elements(key), {})
 
     @property
     def records(self) -> list[Record]:
-        """The first JSON objects that stand on lines of their own. A document's inner lines are not such."""
-        if self._records is None:
+        """The first objects on lines of their own, or in an array. A document's inner lines are neither."""
+        if self._records is None and self.is_array:
+            self._records = list(islice(self._elements(None), _MOST_RECORDS))
+        elif self._records is None:
             # Decoding a huge line is left to `widen`, by when a document's format has had its chance.
             waits = self.document is not None and (self._second_line or self._is_partly_outlined)
             self._records = [] if waits else [record for record, _ in islice(self._stream, _FIRST_RECORDS)]
@@ -71,6 +80,7 @@ class Sample:
         """Looks further into the file, and says whether there was more to see."""
         if self.document and self._is_partly_outlined and self._outlined_bytes < _MOST_OUTLINED_BYTES:
             self._outlined_bytes *= 8
+            self._records = None if self.is_array else self._records
             del self.document
             return True
         if self.document and self._second_line:
@@ -83,8 +93,8 @@ class Sample:
         if self.document and self._second_line:
             keys = one_line(", ".join(self.keys), 80)
             return "a JSON document of no known format" + (f" (it has the keys {keys})" if keys else "")
-        if self.records:
-            keys = one_line(", ".join(self.records[0]), 80)
+        if any(self.records):
+            keys = one_line(", ".join(next(filter(None, self.records))), 80)
             return f"JSON of no known format (its first record has the keys {keys})"
         if b"\0" in self.head or self.head.decode("utf-8", "replace").count("\ufffd") * 10 > len(self.head):
             return "a binary file, not a transcript"
@@ -97,11 +107,16 @@ class Sample:
     @cached_property
     def _second_line(self) -> bytes:
         """How the second line that is not blank starts. It is empty if there is none."""
-        first = len(self.head) - len(self.head.removeprefix(b"\xef\xbb\xbf").lstrip())
+        first = len(self.head) - len(self._opening)
         for offset in range(first, self.input.size(), _BLOCK):
             if (end := self.input.read(offset, _BLOCK).find(b"\n")) >= 0:
                 return self.input.read(offset + end, _HEAD_BYTES).strip(b" \t\r\n\0\x1a")[:1]
         return b""
+
+    def _elements(self, key: str | None) -> Iterator[Record]:
+        if self.document:
+            for start, end in self.document.spans(key):
+                yield decode_object(self.document.content[start:end]) or {}
 
     def _read(self) -> Iterator[tuple[Record, Place]]:
         lines = JsonLines(self.input, None, Record, self._count_fault)
