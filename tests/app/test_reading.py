@@ -38,7 +38,7 @@ async def search(user, phrase):
     await user.press("slash")
     await user.type(phrase)
     await user.press("enter")
-    await user.waits_for(f"/{phrase} in")
+    await user.waits_for(f"/{phrase} ")
     await user.press()
 
 
@@ -125,6 +125,21 @@ async def test_a_search_unfolds_each_hit_in_turn_and_wraps_around(tmp_path):
         assert visited == [f"needle {word}" for word in ("one", "two", "one", "two", "one")]
 
 
+async def test_it_opens_on_the_phrase_that_the_investigation_found(tmp_path):
+    async with investigating(ran(f"{OUTPUT}\nthe needle").save(tmp_path)) as user:
+        await search(user, "needle")
+        await user.press("v")
+        await user.waits_for("output 10")
+        assert under_cursor(user) == "the needle"
+
+
+async def test_the_arguments_of_any_other_tool_stand_by_name(tmp_path):
+    talk = Talk().user("Ask.").call("Consult", brief="Look here.\nThen there.", depth=2)
+    async with reading(talk.save(tmp_path)) as user:
+        for text in ("brief: Look here. ", "  Then there. ", "depth: 2 "):
+            assert text in user.sees
+
+
 async def test_only_what_is_near_the_screen_is_laid_out(tmp_path, monkeypatch):
     laid_out, passage = [], Typesetter.passage
 
@@ -163,6 +178,15 @@ async def test_a_line_under_the_cursor_becomes_the_incident(tmp_path):
         await user.waits_for("✗ no-lock broken at turn 5")
 
     assert load_ledger(tmp_path / "lapse.yaml").rules[0].forbid.code == (r"threading\.Lock",)
+
+
+async def test_a_line_under_the_cursor_becomes_a_rule(tmp_path):
+    async with reading(Talk().exchange("Hello.\nDo not touch vendor/lib.py.").save(tmp_path)) as user:
+        await user.click("Do not touch")
+        await user.press("a", "enter")
+        await user.waits_for("Saved")
+
+    assert load_ledger(tmp_path / "talk.lapse.yaml").rules[0].forbid.paths == ("vendor/lib.py",)
 
 
 async def test_a_conversation_with_no_turns_can_be_read(tmp_path):

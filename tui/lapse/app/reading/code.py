@@ -42,6 +42,12 @@ def action_lines(lines: list[str], path: str, colours: Colours) -> Iterator[Text
             yield from (Text(each, diff_style(each, colours) or colours.muted) for each in run)
 
 
+def argument_line(line: str, colours: Colours) -> Text:
+    text = Text(line)
+    text.highlight_regex(r"^[\w-]{1,40}:", colours.muted)
+    return text
+
+
 @lru_cache(maxsize=256)
 def _language_of(path: str) -> str:
     return Syntax.guess_lexer(path)

@@ -1,11 +1,12 @@
 """An entry's text cut into passages, each short enough to style and wrap between two frames."""
 
+import json
 import re
 from bisect import bisect_right
 from itertools import groupby
 
 from lapse.app.entry_lines import readable_text
-from lapse.transcript.actions import Edit
+from lapse.transcript.actions import Edit, Read
 from lapse.transcript.entry import Entry, Kind
 
 _PASSAGE_CHARACTERS = 12_000
@@ -16,13 +17,16 @@ _LINES_AROUND_A_CHANGE = 2
 
 class Passages:
     def __init__(self, entry: Entry, project: str) -> None:
-        self.text = readable_text(entry, project).strip("\r\n")
+        sorts = {type(action) for action in entry.actions}
+        self.are_arguments = entry.kind is Kind.CALL and sorts <= {Read}
+        self.is_diff = sorts == {Edit}
+        text = _by_name(entry.text) if self.are_arguments else readable_text(entry, project)
+        self.text = text.strip("\r\n")
         self._cuts = [0]
         while (limit := self._cuts[-1] + _PASSAGE_CHARACTERS) < len(self.text):
             self._cuts.append(self.text.rfind("\n", self._cuts[-1], limit) + 1 or limit)
         self._cuts.append(len(self.text))
-        is_diff = {type(action) for action in entry.actions} == {Edit}
-        gist = _near_changes(self[0]) if is_diff else self[0]
+        gist = _near_changes(self[0]) if self.is_diff else self[0]
         self.preview = _opening(gist, _LINES_WHEN_FOLDED.get(entry.kind, 0))
         """What shows while the entry is folded."""
         self._holding: dict[re.Pattern[str], list[int]] = {}
@@ -49,6 +53,16 @@ class Passages:
     def hidden_lines(self) -> int:
         """Those that the preview leaves out, or cuts short."""
         return max(1, self.text.count("\n") - self.preview.count("\n"))
+
+
+def _by_name(arguments: str) -> str:
+    """`name: value` for each, since JSON would put a whole brief to a subagent on one line."""
+    try:
+        named = json.loads(arguments).items()
+        values = ((k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for k, v in named)
+        return "\n".join(f"{name}: {value}".replace("\n", "\n  ") for name, value in values)
+    except (ValueError, AttributeError, RecursionError):
+        return arguments
 
 
 def _near_changes(diff: str) -> str:

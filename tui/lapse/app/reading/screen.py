@@ -12,6 +12,7 @@ from lapse.app import outside
 from lapse.app.dialogs.prompt import Prompt
 from lapse.app.dialogs.threads import thread_menu
 from lapse.app.dialogs.viewer import record_viewer
+from lapse.app.entry_lines import readable_text
 from lapse.app.investigation.screen import Investigation
 from lapse.app.look import colours_of
 from lapse.app.reading import keys
@@ -111,7 +112,7 @@ class Reader(MainScreen):
             self.tell(f"No compaction comes before turn {page.turn}.")
 
     def action_send(self, destination: outside.Destination) -> None:
-        outside.send(self.app, self._page.document.passages(self._entry()).text, destination)
+        outside.send(self.app, readable_text(self._entry(), self._page.view.transcript.project), destination)
 
     def action_raw_record(self) -> None:
         self.app.push_screen(record_viewer(self._entry()))

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from lapse.app.entry_lines import entry_colour, own_words
 from lapse.app.look import Colours
-from lapse.app.reading.code import action_lines, code_lines
+from lapse.app.reading.code import action_lines, argument_line, code_lines
 from lapse.app.reading.markdown import markdown_lines
 from lapse.app.reading.outline import Note
 from lapse.app.reading.passages import Passages
@@ -63,7 +63,7 @@ class Typesetter:
         rest = f"▸ {counted(passages.hidden_lines, 'more line')}"
         return [
             *heading,
-            *self._body(entry, passages.preview),
+            *self._body(entry, passages, passages.preview),
             Row(self._margin(entry).append(rest, f"italic {self.colours.muted}")),
         ]
 
@@ -71,7 +71,7 @@ class Typesetter:
         if not passages.text and entry.kind is Kind.RESULT and not entry.failed:
             return [Row(self._margin(entry).append("no output", f"italic {self.colours.muted}"))]
         heading = [] if index else self._heading(entry, passages, "▾" if passages.folds else "")
-        return [*heading, *self._body(entry, passages[index])]
+        return [*heading, *self._body(entry, passages, passages[index])]
 
     def _heading(self, entry: Entry, passages: Passages, fold_sign: str) -> list[Row]:
         """Replies and results that went well need none: where they stand says what they are."""
@@ -86,21 +86,20 @@ class Typesetter:
             left = Text(f"{fold_sign or ' '} {entry_label(entry)}", f"italic {colour}")
         if not passages.preview and fold_sign == "▸":
             left.append(f"  {entry_gist(entry, self.project, self.width)}", muted)
-        elif entry.actions and all(isinstance(action, Read) for action in entry.actions):
+        elif _reads_whole_files(entry):
             left = Text.assemble(left, "  ", entry_gist(entry, self.project))
         row = Row(spread(left, Text(f"line {entry.line}", muted), self.width))
         return [GAP, row] if entry.kind in (Kind.PROMPT, Kind.SUMMARY) else [row]
 
-    def _body(self, entry: Entry, text: str) -> Iterator[Row]:
+    def _body(self, entry: Entry, passages: Passages, text: str) -> Iterator[Row]:
         if _reads_whole_files(entry) and not (self.phrase and self.phrase.search(text)):
             return
         margin = self._margin(entry)
         room = max(8, self.width - margin.cell_len)
         ground = self.colours.muted if entry.kind in _IN_THE_BACKGROUND else ""
         sources = printable(text).split("\n")
-        styled = self._styled(entry, [source.expandtabs(4) for source in sources], room)
-        sorts = {type(action) for action in entry.actions}
-        tints = {"+": self.colours.good, "-": self.colours.bad} if sorts == {Edit} else {}
+        styled = self._styled(entry, passages, [source.expandtabs(4) for source in sources], room)
+        tints = {"+": self.colours.good, "-": self.colours.bad} if passages.is_diff else {}
         for source, line in zip(sources, styled, strict=True):
             line = self._with_hits(line, source)
             lead_in = _LEAD_IN.match(line.plain)
@@ -109,15 +108,15 @@ class Typesetter:
                 has_hit = any(span.style == self._hit_style for span in piece.spans)
                 yield Row(Text.assemble(margin, piece, style=ground), quote, has_hit, tint)
 
-    def _styled(self, entry: Entry, lines: list[str], room: int) -> Iterable[Text]:
+    def _styled(self, entry: Entry, passages: Passages, lines: list[str], room: int) -> Iterable[Text]:
         if entry.kind in _IN_MARKDOWN:
             return markdown_lines(lines, room, self.colours)
         if entry.kind is not Kind.CALL:
             return code_lines(lines, "diff" if lines[0].startswith("diff --git") else "", self.colours)
-        if changes := [action for action in entry.actions if not isinstance(action, Read)]:
-            path = next((action.path for action in changes if isinstance(action, Edit)), "")
-            return action_lines(lines, path, self.colours)
-        return code_lines(lines, "json", self.colours)
+        if passages.are_arguments:
+            return (argument_line(line, self.colours) for line in lines)
+        path = next((action.path for action in entry.actions if isinstance(action, Edit)), "")
+        return action_lines(lines, path, self.colours)
 
     def _with_hits(self, line: Text, source: str) -> Text:
         if self.phrase and self.phrase.search(source):
