@@ -16,6 +16,7 @@ MOST_UNPACKED_BYTES = 8 << 30
 MOST_PACKING_RATIO = 500
 _RATIO_APPLIES_FROM = 64 << 20
 _GZIP = b"\x1f\x8b"
+_SQLITE = b"SQLite format 3\0"
 _BLOCK = 1 << 20
 
 
@@ -38,6 +39,10 @@ class Input:
         """Whether offsets are the named file's own, so that it can be followed as it grows."""
         return self._copy is None
 
+    @property
+    def is_database(self) -> bool:
+        return self.read(0, len(_SQLITE)) == _SQLITE
+
     def size(self) -> int:
         try:
             return (os.fstat(self._copy.fileno()) if self._copy else self.path.stat()).st_size
@@ -54,6 +59,11 @@ class Input:
         except OSError as error:
             raise LapseError.from_os_error(error, self.name) from error
 
+    def blocks(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        end = self.size() if end is None else end
+        for offset in range(start, end, _BLOCK):
+            yield self.read(offset, min(_BLOCK, end - offset))
+
     def _prepare(self) -> None:
         if self.path == STANDARD_INPUT:
             self._keep(iter(lambda: sys.stdin.buffer.read(_BLOCK), b""))
@@ -63,7 +73,7 @@ class Input:
         if self.read(0, 2) == _GZIP:
             self._keep(self._unpacked())
         if (encoding := encoding_of(self.read(0, 4))) != "utf-8-sig":
-            self._keep(text.encode() for text in codecs.iterdecode(self._blocks(), encoding, "replace"))
+            self._keep(text.encode() for text in codecs.iterdecode(self.blocks(), encoding, "replace"))
 
     def _keep(self, blocks: Iterator[bytes]) -> None:
         import tempfile
@@ -75,16 +85,12 @@ class Input:
         copy.flush()
         self._copy = copy
 
-    def _blocks(self) -> Iterator[bytes]:
-        for offset in range(0, self.size(), _BLOCK):
-            yield self.read(offset, _BLOCK)
-
     def _unpacked(self) -> Iterator[bytes]:
         """A stream that is cut short yields what it has, and its last line is then reported as torn."""
         import zlib
 
         stream, packed, unpacked = zlib.decompressobj(wbits=31), 0, 0
-        for block in self._blocks():
+        for block in self.blocks():
             packed += len(block)
             while block:
                 if stream.eof:

@@ -75,7 +75,7 @@ def _edited_snapshots(draft: Draft, mender: SnapshotMender, edit: Edit) -> Itera
     contexts |= {thread.refused.line: refused_context(thread.refused) for thread in threads if thread.refused}
     for record, place in records_of(draft, mender):
         if context := contexts.get(place.line):
-            yield place, Slot(record, changed=mender.edit(record, context.history[: context.length], edit))
+            yield place, Slot(record, changed=mender.edit(record, context.without_preamble(), edit))
 
 
 class _Edited:

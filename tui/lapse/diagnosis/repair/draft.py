@@ -16,9 +16,6 @@ from lapse.transcript.input import Input
 from lapse.transcript.loading import collector_paused
 from lapse.transcript.model import Transcript
 
-_BLOCK = 1 << 20
-_DATABASE = b"SQLite format 3"
-
 
 class Splice(NamedTuple):
     start: int
@@ -72,7 +69,7 @@ class Draft(Input):
     def lines(self) -> Iterator[tuple[int, int, bytes]]:
         """The number, offset and bytes of each line, with its line feed."""
         number, offset, opening = 1, 0, list[bytes]()
-        for block in blocks_of(self):
+        for block in self.blocks():
             *ends, rest = block.split(b"\n")
             for end in ends:
                 yield number, offset, (line := b"".join([*opening, end, b"\n"]))
@@ -98,27 +95,21 @@ class Draft(Input):
     def _spliced_blocks(self, splices: Iterable[Splice], shifts: list[_Shift]) -> Iterator[bytes]:
         position, line, old_line = 0, 1, 1
         for start, end, data in splices:
-            for block in blocks_of(self, position, start):
+            for block in self.blocks(position, start):
                 line, old_line = line + (passed := block.count(b"\n")), old_line + passed
                 yield block
-            removed = sum(block.count(b"\n") for block in blocks_of(self, start, end))
+            removed = sum(block.count(b"\n") for block in self.blocks(start, end))
             shifts.append(_Shift(line, line + data.count(b"\n"), old_line, old_line + removed))
             position, line, old_line = end, shifts[-1].last, shifts[-1].old_last
             yield data
         if shifts:
-            yield from blocks_of(self, position)
+            yield from self.blocks(position)
 
 
 def draft_of(transcript: Transcript) -> Draft:
     """A snapshot of the transcript's file, which its agent may still be writing."""
     data = Input(transcript.path) if transcript.path.is_file() else None
-    if data is None or data.read(0, len(_DATABASE)) == _DATABASE:
+    if data is None or data.is_database:
         cause = "only a file of JSON can be repaired, not a pipe or a database; export the session to one"
         raise LapseError(cause, transcript.main.file)
-    return Draft(transcript.path, transcript.format, blocks_of(data))
-
-
-def blocks_of(data: Input, start: int = 0, end: int | None = None) -> Iterator[bytes]:
-    end = data.size() if end is None else end
-    for offset in range(start, end, _BLOCK):
-        yield data.read(offset, min(_BLOCK, end - offset))
+    return Draft(transcript.path, transcript.format, data.blocks())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lapse.diagnosis.repair.draft import Draft, blocks_of
+from lapse.diagnosis.repair.draft import Draft
 from lapse.diagnosis.repair.rounds import repair_draft
 from lapse.errors import LapseError
 from lapse.transcript.formats.chat.messages import role_of
@@ -24,7 +24,7 @@ def normalize_messages(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, 
         done = repair_draft(Draft(Path("messages"), "chat", iter([b"[", b",\n".join(lines), b"]"])))
     except LapseError as error:
         raise ValueError(error.cause) from error
-    repaired: list[dict[str, Any]] = json.loads(b"".join(blocks_of(done.copy)))
+    repaired: list[dict[str, Any]] = json.loads(b"".join(done.copy.blocks()))
     return repaired
 
 

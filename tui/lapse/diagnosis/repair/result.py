@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from lapse.diagnosis.repair.draft import Draft, blocks_of
+from lapse.diagnosis.repair.draft import Draft
 from lapse.diagnosis.result import Finding
 from lapse.errors import LapseError
 from lapse.files import write_atomically
@@ -30,7 +30,7 @@ class Repair(Struct, frozen=True, eq=False):
 
     def save(self, out: Path, *, force: bool = False) -> None:
         check_destination(self.copy.path, out, force=force)
-        write_atomically(out, blocks_of(self.copy), overwrite=force, private=True)
+        write_atomically(out, self.copy.blocks(), overwrite=force, private=True)
 
     def sentence(self, out: Path, verb: str = "Wrote") -> str:
         written = (

@@ -79,9 +79,7 @@ class PiAgent(CliAgent):
 
     def _system_prompt(self, job: Job) -> list[str]:
         """A recorded one takes the place of pi's own only if it is about the same tools."""
-        recorded = [entry.text for entry in job.history if entry.kind is Kind.SYSTEM]
-        # pi logs each tool's definition among the sections, and sends the definitions anew.
-        prose = "\n\n".join(text for text in recorded if not text.startswith('{"name"'))
+        prose = "\n\n".join(e.text for e in job.history if e.kind is Kind.SYSTEM and not e.defines_tools)
         option = "--system-prompt" if self.wrote_transcript else "--append-system-prompt"
         return [option, str(write_text(job.scratch / "system.md", prose))] if prose else []
 

@@ -14,7 +14,6 @@ from lapse.transcript.jsonl import JsonLines, Record, decode_object
 _HEAD_BYTES = 8192
 _OUTLINED_BYTES = 256 << 10
 _MOST_OUTLINED_BYTES = 16 << 20
-_BLOCK = 1 << 20
 _FIRST_RECORDS = 8
 _MOST_RECORDS = 2000
 _MOST_FAULTS = 5000
@@ -39,11 +38,10 @@ class Sample:
     @cached_property
     def document(self) -> Outline | None:
         """The opening fields, if the file is one JSON document. A file of one record counts as that too."""
-        opening = self._opening
-        if not opening.startswith((b"{", b"[")):
+        if not self._opening.startswith((b"{", b"[")):
             return None
-        stands_alone = opening.partition(b"\n")[0].strip() in (b"{", b"[")
-        if not stands_alone and self._second_line.startswith(b"{") and opening.startswith(b"{"):
+        stands_alone = self._opening.partition(b"\n")[0].strip() in (b"{", b"[")
+        if not stands_alone and self._second_line.startswith(b"{") and self._opening.startswith(b"{"):
             return None
         outline = Outline(self.input.read(0, self._outlined_bytes))
         is_sound = outline.fault is None or outline.fault.cut_off
@@ -107,10 +105,11 @@ class Sample:
     @cached_property
     def _second_line(self) -> bytes:
         """How the second line that is not blank starts. It is empty if there is none."""
-        first = len(self.head) - len(self._opening)
-        for offset in range(first, self.input.size(), _BLOCK):
-            if (end := self.input.read(offset, _BLOCK).find(b"\n")) >= 0:
+        offset = len(self.head) - len(self._opening)
+        for block in self.input.blocks(offset):
+            if (end := block.find(b"\n")) >= 0:
                 return self.input.read(offset + end, _HEAD_BYTES).strip(b" \t\r\n\0\x1a")[:1]
+            offset += len(block)
         return b""
 
     def _elements(self, key: str | None) -> Iterator[Record]:

@@ -6,18 +6,15 @@ from lapse.transcript.formats.opencode.reader import DatabaseReader, ExportReade
 from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
 
-_SQLITE = b"SQLite format 3\0"
-
 
 def _recognises(sample: Sample) -> bool:
     first = sample.first_element("messages")
     is_export = {"info", "parts"} <= first.keys() if first else sample.keys == ["info", "messages"]
-    return is_export or sample.head.startswith(_SQLITE)
+    return is_export or sample.input.is_database
 
 
 def _reader(data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> Reader:
-    is_database = data.read(0, len(_SQLITE)) == _SQLITE
-    return (DatabaseReader if is_database else ExportReader)(data, transcript, thread)
+    return (DatabaseReader if data.is_database else ExportReader)(data, transcript, thread)
 
 
 FORMAT = Format("opencode", "opencode", _recognises, _reader)

@@ -25,7 +25,6 @@ _SESSIONS = """
 _MESSAGE_IDS = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
 _MESSAGE = "SELECT CAST(data AS TEXT) FROM message WHERE id = ?"
 _PARTS = "SELECT CAST(data AS TEXT) FROM part WHERE message_id = ? ORDER BY id"
-_BLOCK = 1 << 20
 
 
 class Database:
@@ -70,7 +69,7 @@ class Database:
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         copy = Path(folder, "opencode.db")
         with copy.open("wb") as file:
-            file.writelines(self.input.read(start, _BLOCK) for start in range(0, self.input.size(), _BLOCK))
+            file.writelines(self.input.blocks())
         if self.input.in_place:
             shutil.copyfile(f"{self._path}-wal", f"{copy}-wal")
             Path(f"{copy}-shm").touch()
