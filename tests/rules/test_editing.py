@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from lapse.errors import LapseError
 from lapse.rules.ledger import find_ledger, load_ledger
-from lapse.rules.ledger.editing import default_ledger, lift_rule, save_rule
+from lapse.rules.ledger.editing import lift_rule, save_rule
+from lapse.rules.ledger.finding import default_ledger
 from lapse.rules.rule import Forbid, Require, Rule
+from tests.talk import PROJECT, lock_incident
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 SMALL = Rule("new", "Be brief")
@@ -141,3 +143,12 @@ def test_a_first_ledger_stays_out_of_an_agents_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     with pytest.raises(LapseError, match="agent's own folder"):
         default_ledger(transcript, "")
+
+
+def test_a_ledger_in_the_current_folder_serves_only_a_transcript_with_no_other_place(lapse, tmp_path):
+    (agents := tmp_path / ".codex" / "sessions").mkdir(parents=True)
+    (other := tmp_path / "other").mkdir()
+    save_rule(default_ledger(lock_incident().save(agents), PROJECT), SMALL)
+    for folder, ids in ((agents, [SMALL.id]), (other, [])):
+        report = lapse("report", lock_incident().save(folder), "--json", "--judge", "text")
+        assert [rule["id"] for rule in json.loads(report.stdout)["rules"]] == ids

@@ -47,7 +47,7 @@ class Opening(Struct, frozen=True):
         from lapse.rules.ledger import find_ledger
 
         read = transcript or self.load()
-        ledger = find_ledger(self.path, read.project, self.ledger)
+        ledger = find_ledger(self.path, read.project, self.ledger, or_here=True)
         suggest = not ledger.rules if self.suggest is None else self.suggest
 
         def judged_by(judge: Judge) -> Diagnosis:

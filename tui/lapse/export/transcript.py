@@ -15,6 +15,7 @@ from lapse.redact import Redactor
 from lapse.replay.incident import Incident
 from lapse.replay.slices import Slice
 from lapse.rules.ledger import ledger_yaml
+from lapse.rules.ledger.finding import ledger_beside
 from lapse.rules.matching import Matcher
 from lapse.rules.redacting import redacted_rule
 from lapse.transcript.entry import Entry, Kind
@@ -83,7 +84,7 @@ def check_destination(diagnosis: Diagnosis, out: Path, overwrite: bool) -> None:
         raise LapseError("is a folder; name the file to write", out)
     if any(_same_file(out, Path(thread.file)) for thread in diagnosis.transcript.threads):
         raise LapseError("is the transcript itself; name another file", out)
-    for path in (out, _ledger_beside(out)) if diagnosis.rules else (out,):
+    for path in (out, ledger_beside(out)) if diagnosis.rules else (out,):
         if os.path.lexists(path) and not overwrite:
             raise LapseError("already exists; name another file, or pass --force", path)
 
@@ -136,7 +137,7 @@ class _Draft:
         write_atomically(out, self._writer.text(), overwrite=overwrite)
         sentence = f"Wrote {what} to {out}"
         source = self._diagnosis.ledger
-        ledger = _ledger_beside(out) if self._rules else None
+        ledger = ledger_beside(out) if self._rules else None
         if ledger and source.path and _same_file(ledger, source.path):
             sentence += f". Its ledger is your own, {ledger}, unchanged and not redacted"
         elif ledger:
@@ -200,10 +201,6 @@ def _cited_entries(diagnosis: Diagnosis, thread: Thread) -> set[Entry]:
 def _standing_alone(entry: Entry) -> Entry:
     """A result without its call would be damage, so its text goes in as injected text."""
     return Entry(Kind.INJECTED, entry.text, name=entry.kind) if entry.kind is Kind.RESULT else entry
-
-
-def _ledger_beside(transcript: Path) -> Path:
-    return transcript.with_name(f"{transcript.stem}.lapse.yaml")
 
 
 def _same_file(one: Path, other: Path) -> bool:

@@ -14,7 +14,7 @@ from lapse.app.investigation.screen import Investigation
 from lapse.app.widgets.document import line
 from lapse.app.widgets.rows import Selection
 from lapse.errors import LapseError
-from lapse.rules.ledger.editing import default_ledger
+from lapse.rules.ledger.finding import default_ledger
 from lapse.rules.rule import CHAT, Forbid, Rule
 from lapse.rules.suggest import forbid_from, rule_from_text, sentences_in
 from lapse.transcript.actions import Edit

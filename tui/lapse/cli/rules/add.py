@@ -11,7 +11,8 @@ from lapse.cli.output import print_json, say
 from lapse.cli.rules.common import TIME, is_lifted, ledger_option, rule_json, show_rule
 from lapse.errors import LapseError
 from lapse.rules.ledger import ledger_in
-from lapse.rules.ledger.editing import default_ledger, save_rule
+from lapse.rules.ledger.editing import save_rule
+from lapse.rules.ledger.finding import default_ledger
 from lapse.rules.ledger.loading import rules_in
 from lapse.rules.rule import APPROVED, Forbid, Require
 from lapse.rules.suggest import rule_from_text

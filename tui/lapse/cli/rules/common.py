@@ -12,6 +12,7 @@ from lapse.errors import LapseError
 from lapse.rules.ledger import ledger_in, load_ledger
 from lapse.rules.ledger.spelling import stated
 from lapse.rules.rule import Rule
+from lapse.units import parse_time
 
 ledger_option = click.option(
     "--ledger",
@@ -27,10 +28,9 @@ class _Time(click.ParamType[datetime]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
         try:
-            time = now() if value == "now" else datetime.fromisoformat(str(value))
-        except ValueError:
+            return now() if value == "now" else parse_time(str(value))
+        except LapseError:
             self.fail(f"{value!r} is not a time such as 2026-03-02T14:00:00Z, 2026-03-02 or now")
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 TIME = _Time()

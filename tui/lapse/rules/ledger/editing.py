@@ -1,6 +1,5 @@
 """Adds, changes and lifts a ledger's rules. An edit is written only once it reads back as it was meant."""
 
-import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from lapse.errors import LapseError
 from lapse.rules.ledger.draft import Draft, readable
-from lapse.rules.ledger.loading import STEERING_FILES, rules_in
+from lapse.rules.ledger.loading import default_source, is_markdown, rules_in
 from lapse.rules.ledger.marker_editing import MarkerEditor
 from lapse.rules.ledger.markers import marker_nodes
 from lapse.rules.ledger.nodes import closest
@@ -18,11 +17,7 @@ from lapse.rules.ledger.spelling import as_json, stated
 from lapse.rules.ledger.writing import time_text
 from lapse.rules.ledger.yaml_editing import YamlEditor
 from lapse.rules.ledger.yaml_nodes import parse_yaml
-from lapse.rules.rule import CHAT, Rule
-from lapse.transcript.formats.permissions import is_in_agent_folder
-
-_MARKDOWN = (".md", ".markdown", ".mdc", ".mdx")
-_USUAL_NAME = "lapse.yaml"
+from lapse.rules.rule import Rule
 
 
 def save_rule(path: Path, rule: Rule, replacing: str | None = None) -> Rule:
@@ -49,24 +44,10 @@ def rule_named(rules: Sequence[Rule], rule_id: str, path: Path | None) -> Rule:
     return by_id[rule_id]
 
 
-def default_ledger(transcript: Path | None, project: str) -> Path:
-    """Where a first ledger goes: in the project, else beside the transcript, else in the current folder."""
-    places = []
-    # Path.is_dir raises for a folder that is not ours to enter, and a transcript can name any.
-    if Path(project).is_absolute() and os.path.isdir(project):  # noqa: PTH112
-        places.append(Path(project, _USUAL_NAME))
-    if transcript and os.path.isfile(transcript):  # noqa: PTH113
-        places.append(transcript.with_name(f"{transcript.stem}.{_USUAL_NAME}"))
-    for place in (*places, Path(_USUAL_NAME)):
-        if not is_in_agent_folder(place):
-            return place
-    raise LapseError("this is an agent's own folder, which Lapse leaves alone; name a file with --ledger")
-
-
 def _save(draft: Draft, rule: Rule, replacing: str | None) -> Rule:
     path = draft.path
-    markdown = path.suffix.lower() in _MARKDOWN
-    source = path.name if path.name in STEERING_FILES else CHAT
+    markdown = is_markdown(path)
+    source = default_source(path)
     rules = list(rules_in(path) if draft.text else ())
     rule = _checked(rule, one_line=markdown)
     if rule.id != replacing and any(other.id == rule.id for other in rules):

@@ -1,24 +1,37 @@
-"""Finds the ledger that belongs to a transcript or a folder."""
+"""Finds the ledger that belongs to a transcript or a folder, or the place for a first one."""
 
 import os
 from pathlib import Path
 
+from lapse.errors import LapseError
 from lapse.rules.ledger.loading import STEERING_FILES, load_ledger, rules_in
 from lapse.rules.rule import Ledger
+from lapse.transcript.formats.permissions import is_in_agent_folder
 
-_YAML_NAMES = ("lapse.yaml", "lapse.yml")
+_USUAL_NAME = "lapse.yaml"
+_YAML_NAMES = (_USUAL_NAME, "lapse.yml")
 _MARKDOWN_NAMES = ("DECISIONS.md", *STEERING_FILES)
 
 
-def find_ledger(transcript: Path, project: str, named: Path | None = None) -> Ledger:
-    """The named ledger, else the first beside the transcript or in its project, else an empty one."""
+def find_ledger(
+    transcript: Path, project: str, named: Path | None = None, *, or_here: bool = False
+) -> Ledger:
+    """The named ledger, else the first beside the transcript or in its project, else an empty one.
+
+    With `or_here`, the current folder's serves a transcript that can have no ledger of its own.
+    """
     if named is not None:
         return load_ledger(named)
-    if _is_file(own := _own_ledger(transcript)):
+    if _is_file(own := ledger_beside(transcript)):
         return load_ledger(own)
     ledger = ledger_in(transcript.parent)
     # A project from another system, such as C:\work, is no absolute path here.
-    return ledger_in(Path(project)) if ledger.path is None and Path(project).is_absolute() else ledger
+    if ledger.path is None and Path(project).is_absolute():
+        ledger = ledger_in(Path(project))
+    here = Path(_USUAL_NAME)
+    if or_here and ledger.path is None and _is_file(here) and not _own_places(transcript, project):
+        return load_ledger(here)
+    return ledger
 
 
 def ledger_in(folder: Path) -> Ledger:
@@ -34,11 +47,29 @@ def ledger_places(transcript: Path, project: str) -> list[Path]:
     """Every file that `find_ledger` may look for, whether it is there or not."""
     folders = [transcript.parent, *([Path(project)] if Path(project).is_absolute() else [])]
     names = (*_YAML_NAMES, *_MARKDOWN_NAMES)
-    return [_own_ledger(transcript), *(folder / name for folder in folders for name in names)]
+    return [ledger_beside(transcript), *(folder / name for folder in folders for name in names)]
 
 
-def _own_ledger(transcript: Path) -> Path:
-    return transcript.parent / f"{transcript.stem}.lapse.yaml"
+def ledger_beside(transcript: Path) -> Path:
+    return transcript.parent / f"{transcript.stem}.{_USUAL_NAME}"
+
+
+def default_ledger(transcript: Path | None, project: str) -> Path:
+    """Where a first ledger goes: in the project, else beside the transcript, else in the current folder."""
+    if places := _own_places(transcript, project):
+        return places[0]
+    if is_in_agent_folder(here := Path(_USUAL_NAME)):
+        raise LapseError("this is an agent's own folder, which Lapse leaves alone; name a file with --ledger")
+    return here
+
+
+def _own_places(transcript: Path | None, project: str) -> list[Path]:
+    places = []
+    if Path(project).is_absolute() and os.path.isdir(project):  # noqa: PTH112 (see _is_file)
+        places.append(Path(project, _USUAL_NAME))
+    if transcript and _is_file(transcript):
+        places.append(ledger_beside(transcript))
+    return [place for place in places if not is_in_agent_folder(place)]
 
 
 def _is_file(path: Path) -> bool:

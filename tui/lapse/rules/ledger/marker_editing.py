@@ -4,12 +4,10 @@ import re
 from typing import Any
 
 from lapse.rules.ledger.draft import readable, splice, with_paragraph
-from lapse.rules.ledger.markers import marker_nodes
+from lapse.rules.ledger.markers import FIELD, NESTING, key_of, marker_nodes
 from lapse.rules.ledger.spelling import Fields, as_yaml, changed_keys
 
-_KEY = re.compile(r"\s*(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?!\S)")
 _NO_FIELD = re.compile(r"\s*$|#|<!--|\s*(?:```|~~~)")
-_NESTING = ("forbid", "require")
 
 _Field = tuple[str, int, int]
 """A key, and the range of the text that states it, without the last newline."""
@@ -48,11 +46,11 @@ class MarkerEditor:
         fields = [("id", *marker.span())]
         for line in below:
             started, last = len(fields) > 1, fields[-1]
-            named = _KEY.match(line[0])
+            named = FIELD.fullmatch(line[0].strip())
             if _NO_FIELD.match(line[0]):
                 if started or re.match(r"(?i)\s*(?:<!--\s*decision|```|~~~)", line[0]):
                     break
-            elif named and not (last[0] in _NESTING and line[0][0].isspace()):
+            elif named and not (last[0] in NESTING and line[0][0].isspace()):
                 fields.append((_key(named[1]), *line.span()))
             elif started:
                 fields[-1] = (*last[:2], line.end())
@@ -62,14 +60,14 @@ class MarkerEditor:
 
 
 def _key(label: str) -> str:
-    key = re.sub("[ -]", "_", label.strip().lower())
+    key = key_of(label)
     return "text" if key == "rule" else "forbid" if key.startswith("forbid_") else key
 
 
 def _line(key: str, value: Any) -> str:
     if key == "id":
         return f"<!-- decision: {value} -->"
-    if key in _NESTING:
+    if key in NESTING:
         value = as_yaml(value)
     elif not isinstance(value, str):
         value = ", ".join(f"`{item}`" for item in value)

@@ -9,7 +9,8 @@ from lapse.rules.ledger.schema import FORBID_KEYS, REQUIRE_KEYS, RULE_KEYS
 
 _MARKER = re.compile(r" {0,3}<!--\s*decision\s*:(.*?)-->\s*", re.IGNORECASE)
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
-_FIELD = re.compile(r"(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?:\s+(.*))?")
+FIELD = re.compile(r"(?:[-*+] +)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,24}?)[*_]{0,2}:(?:\*\*|__)?(?:\s+(.*))?")
+NESTING = ("forbid", "require")
 _SPAN_OR_ITEM = re.compile(r"`([^`]+)`|((?:[^,`{\s]|\{[^}]*\}?)(?:[^,`{]|\{[^}]*\}?)*)")
 _YAML = re.compile(r"\s*(?:\{|\w+:\s)")
 _FORBID_KEYS = tuple(f"forbid_{key}" for key in FORBID_KEYS)
@@ -26,6 +27,10 @@ def marker_nodes(text: str) -> list[Node]:
         elif blocks:
             blocks[-1][1].append((number, line))
     return [_rule(marker, lines) for marker, lines in blocks]
+
+
+def key_of(label: str) -> str:
+    return re.sub("[ -]", "_", label.strip().lower())
 
 
 def _outside_fences(text: str) -> Iterator[_Line]:
@@ -60,10 +65,10 @@ def _fields(lines: list[_Line]) -> Iterator[tuple[str, _Line]]:
         if not line.strip() or line.startswith(("#", "<!--")) or _FENCE.match(line):
             if found:
                 break
-        elif found and found[-1][0] in ("forbid", "require") and line[0].isspace():
+        elif found and found[-1][0] in NESTING and line[0].isspace():
             found[-1][2].append(line)
-        elif field := _FIELD.fullmatch(line.strip()):
-            found.append((re.sub("[ -]", "_", field[1].strip().lower()), number, [field[2] or ""]))
+        elif field := FIELD.fullmatch(line.strip()):
+            found.append((key_of(field[1]), number, [field[2] or ""]))
         elif found:
             found[-1][2].append(line)
         else:

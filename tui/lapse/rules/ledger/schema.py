@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
 from lapse.errors import LapseError
 from lapse.rules.ledger.nodes import Node
 from lapse.rules.patterns import Pattern, compile_glob
 from lapse.rules.rule import APPROVED, CHAT, Forbid, Require, Rule
+from lapse.units import parse_time
 
 VERSION = 1
 RULE_KEYS = Rule.__struct_fields__
@@ -106,11 +107,9 @@ def _time(fields: dict[str, Node], key: str) -> datetime | None:
     if key not in fields or not (text := _unquoted(fields[key].text(key).strip())):
         return None
     try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
+        return parse_time(text)
+    except LapseError:
         raise fields[key].error(f"'{text}' is not a time; write {key}: 2026-03-02T14:00:00Z") from None
-    # Not local time: a ledger must mean the same on every machine.
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _texts(fields: dict[str, Node], key: str, check: Callable[[str], object] = str) -> tuple[str, ...]:

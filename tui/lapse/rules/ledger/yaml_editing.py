@@ -10,6 +10,7 @@ from msgspec import Struct
 from lapse.rules.ledger.draft import readable, splice
 from lapse.rules.ledger.schema import VERSION
 from lapse.rules.ledger.spelling import Fields, as_json, as_yaml, changed_keys
+from lapse.rules.ledger.yaml_nodes import without_json_tabs
 
 _Route = tuple[str | int, ...]
 
@@ -134,9 +135,7 @@ class YamlEditor:
 
     def _at(self, route: _Route) -> _Span:
         """Parses afresh, since every edit moves what follows it."""
-        source = readable(self.text)
-        if source.lstrip().startswith("{"):
-            source = source.replace("\t", " ")
+        source = without_json_tabs(readable(self.text))
         events = yaml.parse(source, yaml.BaseLoader)
         first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
         span = _span(first, events, source) if first else _Span(len(source), len(source))

@@ -24,10 +24,8 @@ _GENERAL_HINT = "check the indentation, and put values that hold any of [ ] { } 
 
 
 def parse_yaml(text: str, first_line: int = 1) -> Node:
-    # JSON is often indented with tabs, which YAML forbids; no JSON string can hold one.
-    source = text.replace("\t", " ") if text.lstrip().startswith("{") else text
     try:
-        return _Composer(source, first_line).document()
+        return _Composer(without_json_tabs(text), first_line).document()
     except yaml.MarkedYAMLError as error:
         said = f"{error.context or ''} {error.problem}"
         mark = error.context_mark if "end of stream" in said else error.problem_mark
@@ -41,6 +39,11 @@ def parse_yaml(text: str, first_line: int = 1) -> Node:
         raise LapseError(
             f"holds an escape that is no character; {_HINTS['escape']}", line=first_line
         ) from None
+
+
+def without_json_tabs(text: str) -> str:
+    """JSON is often indented with tabs, which YAML forbids; no JSON string can hold one."""
+    return text.replace("\t", " ") if text.lstrip().startswith("{") else text
 
 
 class _Composer:
