@@ -57,7 +57,7 @@ _FIRST_TO_GO = ("context", "agent", "compactions", "turns", "project")
 
 @lru_cache(maxsize=4)
 def _columns(width: int) -> tuple[Column, ...]:
-    columns = _ROOMY if width >= _ROOMY_FROM else _TIGHT
+    columns: tuple[Column, ...] = _ROOMY if width >= _ROOMY_FROM else _TIGHT
     for name in _FIRST_TO_GO:
         if width - sum(column.width + 1 for column in columns) < _LEAST_TITLE:
             columns = tuple(column for column in columns if column.name != name)
@@ -124,7 +124,8 @@ class Painter(NamedTuple):
         if not summary or summary.unreadable:
             return Text("…" if column.name == "turns" and not summary else "", colours.faint)
         if column.name == "context":
-            return Text(sparkline(list(summary.curve), column.width), colours.bands[-1])
+            top = max(summary.curve, default=0) * 4 // 3  # Full bars would run into those of the row above.
+            return Text(sparkline(list(summary.curve), column.width, top), colours.bands[-1])
         if column.name == "turns":
             return Text(_count(summary.turns))
         sign, count, style = {

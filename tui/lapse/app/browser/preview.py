@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from msgspec.structs import replace
 from rich.text import Text
 
 from lapse.app import look
 from lapse.app.browser.columns import LOST, marked, turn_ranges
 from lapse.app.browser.row import Row
 from lapse.app.widgets.document import BLANK, Document, Line, line
+from lapse.app.widgets.rows import spread
 from lapse.catalog.summary import Summary
 from lapse.printable import one_line
 from lapse.units import counted, short_count
@@ -17,7 +17,8 @@ from lapse.units import counted, short_count
 _BARS = " ▁▂▃▄▅▆▇█"
 _TALL_FROM = 20
 _CURVE_ROWS = 6
-_AXIS_CELLS = 8
+_MOST_ROWS = 6
+_MARGIN_CELLS = 8
 _WIDEST_BAR = 4
 _MOST_FILES = 200
 
@@ -36,22 +37,36 @@ class Preview(Document):
         self.show(self._row, self._phrase)
 
     def _describe(self, row: Row) -> list[Line]:
-        colours, summary = look.colours_of(self), row.summary
+        colours, summary, width = look.colours_of(self), row.summary, self.row_width - 2
         is_tall = self.size.height >= _TALL_FROM
+        whereabouts = self._fields(_whereabouts(row), _MOST_ROWS)
         if not summary:
-            sections = [[line(("Reading…", colours.muted))]]
+            sections = [[line(("Reading…", colours.muted))], whereabouts]
         elif summary.unreadable:
-            sections = [[line((f"It cannot be read: {summary.unreadable}", colours.warning))]]
+            sections = [[line((f"It cannot be read: {summary.unreadable}", colours.warning))], whereabouts]
         else:
             sections = [
                 list(_sought(row, self._phrase, colours)),
                 [_answer(summary, colours), _counts(summary, colours)],
-                list(_curve(summary.curve, self.row_width, _CURVE_ROWS if is_tall else 2, colours)),
-                list(_prompts(summary, 400 if is_tall else self.row_width - 8, colours)),
-                list(_files(row, summary, colours)),
+                list(_curve(summary.curve, width, _CURVE_ROWS if is_tall else 2, colours)),
+                self._fields(_prompts(summary), _MOST_ROWS if is_tall else 1),
+                whereabouts,
+                list(_files(row, summary, width, colours)),
             ]
-        sections.insert(4, list(_whereabouts(row, colours)))
         return [each for section in sections if section for each in section + [BLANK] * is_tall]
+
+    def _fields(self, values: dict[str, str], most_rows: int) -> list[Line]:
+        """Each value wraps beside its label."""
+        room, muted = max(_MARGIN_CELLS, self.row_width - _MARGIN_CELLS), look.colours_of(self).muted
+        lines = []
+        for label, value in values.items():
+            pieces = Text(one_line(value, room * most_rows)).wrap(self.app.console, room) if value else []
+            for number, piece in enumerate(islice(pieces, most_rows)):
+                if number + 1 == most_rows < len(pieces):
+                    piece.rstrip()
+                    piece.append(" …").truncate(room, overflow="ellipsis")
+                lines.append(line((f"{'' if number else label:<6}", muted), piece.plain))
+        return lines
 
 
 def _sought(row: Row, phrase: str, colours: look.Colours) -> Iterator[Line]:
@@ -86,7 +101,7 @@ def _counts(summary: Summary, colours: look.Colours) -> Line:
 
 def _curve(tokens: tuple[int, ...], width: int, height: int, colours: look.Colours) -> Iterator[Line]:
     """Each column shows the highest of its turns."""
-    columns = min(width - _AXIS_CELLS, len(tokens) * _WIDEST_BAR)
+    columns = min(width - _MARGIN_CELLS, len(tokens) * _WIDEST_BAR)
     if columns < 1 or not (top := max(tokens)):
         return
     starts = [column * len(tokens) // columns for column in range(columns)]
@@ -99,34 +114,30 @@ def _curve(tokens: tuple[int, ...], width: int, height: int, colours: look.Colou
         yield line((f"{label:>5} ┤", colours.muted), (bars, colours.bands[-1]))
 
 
-def _prompts(summary: Summary, characters: int, colours: look.Colours) -> Iterator[Line]:
-    last = summary.last_prompt if summary.last_prompt != summary.first_prompt else ""
-    for label, prompt in (("first", summary.first_prompt), ("last", last)):
-        if prompt:
-            yield _field(label, one_line(prompt, max(characters, 20)), colours)
+def _prompts(summary: Summary) -> dict[str, str]:
+    first, last = summary.first_prompt, summary.last_prompt
+    return {"first": first, "last": "" if last == first else last}
 
 
-def _whereabouts(row: Row, colours: look.Colours) -> Iterator[Line]:
+def _whereabouts(row: Row) -> dict[str, str]:
     summary = row.summary or Summary(row.session.path)
     first, last = summary.first_time, summary.last_time
     until = "%H:%M" if first and last and first.date() == last.date() else "%Y-%m-%d %H:%M"
-    fields = {
+    return {
         "when": f"{first:%Y-%m-%d %H:%M} to {last:{until}}" if first and last else "",
         "agent": " · ".join(filter(None, (row.agent, summary.model))),
         "in": summary.project,
         "id": row.id,
         "path": str(row.session.path),
     }
-    return (_field(label, value, colours) for label, value in fields.items() if value)
 
 
-def _files(row: Row, summary: Summary, colours: look.Colours) -> Iterator[Line]:
+def _files(row: Row, summary: Summary, width: int, colours: look.Colours) -> Iterator[Line]:
+    """Each leads to its first edit. A long path loses its start, since its end says more."""
     if summary.edited:
         yield line((f"{counted(len(summary.edited), 'file')} edited", colours.muted))
     for name, turns in islice(summary.edited.items(), _MOST_FILES):
-        at_edit = replace(row, turns=tuple(turns), subagent=None, match=None, more="")
-        yield line(name, (f"  {turn_ranges(turns, 4)}", colours.muted), target=at_edit, indent=2)
-
-
-def _field(label: str, value: str, colours: look.Colours) -> Line:
-    return line((f"{label:<6}", colours.muted), value)
+        when = Text(f"turn {turns[0]}" + f" +{len(turns) - 1}" * (len(turns) > 1), colours.muted)
+        cut = len(name) - (width - when.cell_len - 1)
+        shown = Text(one_line(f"…{name[cut + 1 :]}" if cut > 0 else name))
+        yield Line(spread(shown, when, width), Row(row.session, summary, turns=tuple(turns)))

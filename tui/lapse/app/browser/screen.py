@@ -65,8 +65,9 @@ class Browser(MainScreen):
         self.set_interval(POLL_SECONDS, self._look_for_news)
 
     def on_unmount(self) -> None:
-        for feed in filter(None, (self._round, self._search)):
-            feed.stop()
+        for feed in (self._round, self._search):
+            if feed:
+                feed.stop()
 
     def on_descendant_focus(self) -> None:
         self._hints.refresh()
@@ -88,6 +89,8 @@ class Browser(MainScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "clear":
             return bool(self._filter or self._listing.phrase)
+        if action == "filter" and self._filter and self.focused is self._filter:
+            return False
         if action in ("filter", "find", "choose"):
             return bool(self._listing.sessions)
         return action not in _NEED_A_ROW or bool(self._list.rows)

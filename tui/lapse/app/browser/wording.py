@@ -27,7 +27,7 @@ def status(listing: Listing, folder: Path | None, is_searching: bool, colours: C
         return Text(one_line(listing.query.problem), colours.warning)
     if is_searching:
         return Text("searching…", colours.accent)
-    if (read := listing.read) < len(listing.sessions):
+    if not listing.is_settled and (read := listing.read) < len(listing.sessions):
         return Text(f"reading {read:,} of {len(listing.sessions):,}…", colours.accent)
     return Text(one_line(_from_home(folder)) if folder else "", colours.muted)
 
