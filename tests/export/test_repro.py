@@ -218,6 +218,7 @@ def link(name):
         (link("project/notes.md"), "is a link"),
         (lambda repro: os.mkfifo(repro / "project/pipe"), "special file"),
         (lambda repro: (repro / "project/.claude").mkdir(), "run commands"),
+        (lambda repro: (repro / "project/opencode.json").touch(), "run commands"),
         (lambda repro: shutil.copy(repro.parent / "talk.jsonl", repro / "history.jsonl"), "chat messages"),
         (lambda repro: (repro / "repro.json").write_text('{"version": 2}'), "a newer Lapse"),
         (lambda repro: (repro / "repro.json").write_text("[1"), "is damaged"),

@@ -3,9 +3,9 @@ import pytest
 from lapse.rules.matching import Matcher
 from lapse.rules.rule import Forbid, Rule
 from lapse.rules.suggest import forbid_from, rule_from_text, suggest
-from lapse.rules.suggest.steering import steering_files
 from lapse.transcript.actions import Command, Edit, Hunk, Read
 from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats.steering import instructions_in
 from tests.talk import PROJECT, Talk
 
 
@@ -61,7 +61,7 @@ def test_the_wrapper_around_steering_files_is_left_out():
         "<system-reminder>You MUST obey.\nContents of /a/CLAUDE.md (project):\nUse tabs.\n"
         "Contents of /a/AGENTS.md:\nBe brief.\n</system-reminder>\nNever mention this."
     )
-    files = steering_files(Entry(Kind.STEERING, text, name="/a/CLAUDE.md\n/a/AGENTS.md"))
+    files = instructions_in(Entry(Kind.STEERING, text, name="/a/CLAUDE.md\n/a/AGENTS.md"))
     assert [(name, body.strip()) for name, body in files] == [
         ("CLAUDE.md", "Use tabs."),
         ("AGENTS.md", "Be brief."),
@@ -70,7 +70,7 @@ def test_the_wrapper_around_steering_files_is_left_out():
 
 def test_the_skills_that_codex_appends_are_not_the_users():
     text = "# AGENTS.md instructions for /a\nUse tabs.\n## Skills\nA skill is a set of steps. Never skip one."
-    assert list(steering_files(Entry(Kind.STEERING, text, name="AGENTS.md"))) == [
+    assert list(instructions_in(Entry(Kind.STEERING, text, name="AGENTS.md"))) == [
         ("AGENTS.md", "\nUse tabs.")
     ]
 

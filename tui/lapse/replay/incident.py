@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
 from lapse.errors import LapseError
-from lapse.rules.judges import choose_judge
+from lapse.rules.judges import text_judge
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.rules.timeline import Statement, Timeline
@@ -89,7 +89,7 @@ class Incident(Struct, frozen=True, eq=False):
     def _task_states_rule(self) -> bool:
         if self.prompt and self.task == self.prompt.text:
             return any(statement.evidence.entry is self.prompt for statement in self.timeline.statements)
-        verdicts = choose_judge("text").read([self.rule], self.task, Kind.PROMPT)
+        verdicts = text_judge().read([self.rule], self.task, Kind.PROMPT)
         return any(verdict and verdict.state is State.KEPT for verdict in verdicts)
 
     def _carried_over(self, statement: Statement, statements: list[Statement]) -> bool:

@@ -18,8 +18,7 @@ _repair_of = lru_cache(maxsize=1)(repair)
 
 def with_its_damage(recorded: Slice, incident: Incident) -> Slice:
     """Other slices leave out a call or result that lacks its other half. Here that is what is tested."""
-    context = incident.thread.context_at(incident.turn)
-    return replace(recorded, entries=tuple(entry for entry in context if entry is not incident.prompt))
+    return replace(recorded, entries=tuple(incident.history))
 
 
 def repaired_history(incident: Incident, label: str) -> Slice:

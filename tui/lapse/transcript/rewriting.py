@@ -1,6 +1,7 @@
 """Makes one change to every string of an entry: its text, its names and its actions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -20,6 +21,10 @@ class Rewriting(Struct, frozen=True):
     """For a call's decoded arguments."""
     label: Change
     """For names and actions, which repeat parts of the text."""
+
+    @classmethod
+    def everywhere(cls, change: Change) -> "Rewriting":
+        return cls(change, partial(_in_every_string, change), change)
 
     def entry(self, entry: Entry, done: dict[Entry, Entry]) -> Entry:
         """The entry itself if nothing in it changes. `done` makes each entry always give the same one."""
@@ -55,3 +60,11 @@ class Rewriting(Struct, frozen=True):
             hunks = tuple(Hunk(change(h.old), change(h.new), h.everywhere) for h in action.hunks)
             return Edit(change(action.path), action.kind, hunks, change(action.moved_to))
         return replace(action, path=change(action.path))
+
+
+def _in_every_string(change: Change, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_every_string(change, item) for item in value]
+    if isinstance(value, dict):
+        return {change(key): _in_every_string(change, item) for key, item in value.items()}
+    return change(value) if isinstance(value, str) else value

@@ -22,9 +22,6 @@ PATCH = "offending.patch"
 README = "README.md"
 PROJECT = "project"
 
-AGENT_SETTINGS = frozenset({".agents", ".claude", ".codex", ".gemini", ".pi", ".mcp.json"})
-"""Through hooks and servers, these make an agent run commands as it starts. No repro may hold them."""
-
 
 class Measured(Struct, frozen=True):
     violated: int

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lapse.diagnosis.diagnose import diagnose
 from lapse.errors import LapseError
 from lapse.export.repro import manifest as files
-from lapse.export.repro.manifest import AGENT_SETTINGS, Manifest, read_manifest
+from lapse.export.repro.manifest import Manifest, read_manifest
 from lapse.files import read_text
 from lapse.replay.compare import Compare, Comparison
 from lapse.replay.histories import Wanted
@@ -21,6 +21,7 @@ from lapse.rules.judges import text_judge
 from lapse.rules.ledger import load_ledger
 from lapse.rules.rule import Ledger
 from lapse.transcript.formats import choose_format
+from lapse.transcript.formats.project_files import AGENT_FILES
 from lapse.transcript.input import Input
 from lapse.transcript.loading import load
 
@@ -80,7 +81,7 @@ def _check_contents(folder: Path) -> None:
                 mode = path.lstat().st_mode
                 if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
                     raise LapseError("is a link or a special file, which a repro may not hold", path)
-                if path.name.casefold() in AGENT_SETTINGS and path.parent != folder:
+                if path.name.casefold() in AGENT_FILES and path.parent != folder:
                     raise LapseError("could make an agent run commands; remove it to run the repro", path)
     except OSError as error:
         raise LapseError.from_os_error(error, folder) from error

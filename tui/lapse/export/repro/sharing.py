@@ -1,6 +1,5 @@
 """Gives each part of an incident the form in which a repro holds it: redacted, unless the user declines."""
 
-import json
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -39,10 +38,7 @@ class Sharing:
         def restored(text: str) -> str:
             return text.replace(shared, real)
 
-        def restored_in_json(value: object) -> object:
-            return json.loads(json.dumps(value).replace(json.dumps(shared)[1:-1], json.dumps(real)[1:-1]))
-
-        rewriting = Rewriting(restored, restored_in_json, restored)
+        rewriting = Rewriting.everywhere(restored)
         done: dict[Entry, Entry] = {}
         entries = tuple(rewriting.entry(entry, done) for entry in self.entries(history.entries))
         return replace(history, entries=entries, task=restored(self.task))

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from lapse.export.repro import manifest as files
 from lapse.export.repro.destination import check_repro_destination, drafted
-from lapse.export.repro.manifest import AGENT_SETTINGS, Manifest, Measured
+from lapse.export.repro.manifest import Manifest, Measured
 from lapse.export.repro.native import check_native_format, native_session
 from lapse.export.repro.readme import readme, rerun_command
 from lapse.export.repro.sharing import Sharing
@@ -18,6 +18,7 @@ from lapse.replay.runner import Runner
 from lapse.replay.runs import Conclusion
 from lapse.replay.slices import Slice
 from lapse.rules.ledger import ledger_yaml
+from lapse.transcript.formats.project_files import AGENT_FILES
 
 
 class Repro(Struct, frozen=True, eq=False):
@@ -86,7 +87,7 @@ def _save_project(runner: Runner, sharing: Sharing, mentioned: str, folder: Path
     project = folder / files.PROJECT
     project.mkdir()
     saved = runner.blueprint.save(project, sharing.redactor, mentioned)
-    for settings in [path for path in project.rglob("*") if path.name.casefold() in AGENT_SETTINGS]:
+    for settings in [path for path in project.rglob("*") if path.name.casefold() in AGENT_FILES]:
         if settings.is_dir():
             shutil.rmtree(settings)
         settings.unlink(missing_ok=True)

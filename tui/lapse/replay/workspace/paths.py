@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from lapse.rules.matching import Matcher
 from lapse.transcript.entry import Entry
@@ -45,7 +44,7 @@ class ProjectPaths:
         if self._pattern is None:
             return history, task
         move = partial(self._moved, self._pattern, str(workspace))
-        rewriting = Rewriting(move, partial(_in_every_string, move), move)
+        rewriting = Rewriting.everywhere(move)
         done: dict[Entry, Entry] = {}
         entries = [e if e in self._unchanged else rewriting.entry(e, done) for e in history]
         # Later runs need not even load the text of these.
@@ -69,11 +68,3 @@ def _pattern_for(project: str, on_windows: bool) -> re.Pattern[str] | None:
         return re.compile(_STARTS_A_PATH + path + _ENDS_A_COMPONENT + rest, re.IGNORECASE)
     path = "".join(rf"\\?/{folder}" for folder in folders)
     return re.compile(rf"(?=[\\/]){_STARTS_A_PATH}{path}{_ENDS_A_COMPONENT}(?P<rest>)")
-
-
-def _in_every_string(change: partial[str], value: Any) -> Any:
-    if isinstance(value, list):
-        return [_in_every_string(change, item) for item in value]
-    if isinstance(value, dict):
-        return {change(key): _in_every_string(change, item) for key, item in value.items()}
-    return change(value) if isinstance(value, str) else value

@@ -11,8 +11,8 @@ from lapse.rules.suggest.drafting import rule_from_text
 from lapse.rules.suggest.goal import goal_in
 from lapse.rules.suggest.prose import typed_ends
 from lapse.rules.suggest.statements import rules_in
-from lapse.rules.suggest.steering import steering_files
 from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.formats.steering import instructions_in
 from lapse.transcript.model import Thread, Transcript
 
 GOAL = "goal"
@@ -54,7 +54,7 @@ def _passages(thread: Thread) -> Iterator[tuple[int, Entry, str, str]]:
         if entry.is_human:
             yield from ((turn, entry, CHAT, part) for part in typed_ends(entry.words))
         else:
-            yield from ((turn, entry, name, text) for name, text in steering_files(entry))
+            yield from ((turn, entry, name, text) for name, text in instructions_in(entry))
 
 
 def _wording(text: str) -> tuple[str, ...]:

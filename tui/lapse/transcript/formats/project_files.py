@@ -33,6 +33,8 @@ _STEERING = [
     )
 ]
 _SETTINGS = frozenset({".claude", ".codex", ".gemini", ".pi", ".opencode", ".mcp.json", "opencode.json"})
+AGENT_FILES = _SETTINGS | {".agents"}
+"""The names of all that an agent picks up from a project besides its steering file, skills included."""
 _ONLY_INSTRUCTS = re.compile(r"(?:^|/)\.claude(?:/CLAUDE\.md|/rules(?:/.*)?)?$")
 
 

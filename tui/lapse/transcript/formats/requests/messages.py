@@ -9,13 +9,13 @@ from lapse.transcript.formats.chat import messages as chat
 from lapse.transcript.formats.claude.rows import user_text_entry
 from lapse.transcript.formats.gemini_parts import entries_in_parts
 from lapse.transcript.formats.requests.request import Request
+from lapse.transcript.formats.steering import BEFORE_A_PATH
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record
 
 # The headings under which agents quote a steering file. A mere mention of one is not its text.
 _STEERING_HEADING = re.compile(
-    r'^(?:Contents of |--- Context from: |Instructions from: |<project_instructions path="|#+ )'
-    r"((?:[^\n\"]{0,300}[/\\])?(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)\b",
+    BEFORE_A_PATH + r"((?:[^\n\"]{0,300}[/\\])?(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)\b",
     re.MULTILINE,
 )
 _SUMMARY_OPENINGS = ("This session is being continued", "<state_snapshot>", "The conversation history before")

@@ -1,15 +1,15 @@
-"""Takes the steering files' own text out of the wrappers that agents put around it."""
+"""Takes the steering files' own words out of the wrappers that agents put around them.
+
+It accepts any wrapper. `project_files.steering_files` is stricter, as it must give a file's exact text.
+"""
 
 import re
 from collections.abc import Iterator
 
 from lapse.transcript.entry import Entry
 
-_HEADING = re.compile(
-    r'^(?:Contents of |--- Context from: |Instructions from: |<project_instructions path="|#+ )'
-    r"((?:[^\n\"]{0,300}[/\\])?[\w.-]{1,80}\.md)\b.*",
-    re.MULTILINE,
-)
+BEFORE_A_PATH = r'^(?:Contents of |--- Context from: |Instructions from: |<project_instructions path="|#+ )'
+_HEADING = re.compile(BEFORE_A_PATH + r"((?:[^\n\"]{0,300}[/\\])?[\w.-]{1,80}\.md)\b.*", re.MULTILINE)
 # A closing tag, or the first of the sections that an agent appends to the file's text.
 _CLOSING = re.compile(
     r"</(?:system-reminder|project_instructions|INSTRUCTIONS)>|\n--- End of |\n# currentDate\n"
@@ -17,7 +17,7 @@ _CLOSING = re.compile(
 )
 
 
-def steering_files(entry: Entry) -> Iterator[tuple[str, str]]:
+def instructions_in(entry: Entry) -> Iterator[tuple[str, str]]:
     """The name and the text of each file that a steering entry quotes."""
     text = entry.text
     names = [_file_name(path) for path in entry.name.split("\n")]
