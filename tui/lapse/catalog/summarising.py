@@ -26,7 +26,7 @@ from lapse.transcript.captions import short_path
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats.storage import STORAGES
 from lapse.transcript.formats.storage.base import Identity
-from lapse.transcript.loading import collector_paused, load
+from lapse.transcript.loading import load
 from lapse.transcript.model import MAIN, Thread, Transcript
 from lapse.transcript.shell import effects_of, may_write
 from lapse.units import parse_time
@@ -51,8 +51,7 @@ def summarise(session: Session, ledger: Path | None) -> Filed:
     others = {thread.file for thread in transcript.threads} - set(session.files) if session.files else set()
     places = [ledger.absolute()] if ledger else ledger_places(session.path, transcript.project)
     depends_on = {_name(path): stamp_of(path) for path in (*map(str, places), *others)}
-    with collector_paused():
-        return Filed(_judged(transcript, ledger), session.stamp, depends_on)
+    return Filed(_judged(transcript, ledger), session.stamp, depends_on)
 
 
 def _name(path: str) -> bytes:

@@ -106,7 +106,7 @@ class _Worker:
 def serve() -> None:
     """A worker's whole life. Its input closes when its parent ends, however that happens."""
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    gc.set_threshold(200_000)
+    gc.disable()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         work, job = pickle.load(sys.stdin.buffer)
         try:
@@ -117,6 +117,7 @@ def serve() -> None:
             result = Failure(f"Lapse failed on it ({type(error).__name__}: {error})")
         answers.write(pickle.dumps(result))
         answers.flush()
+        gc.collect(0)  # All that the job made is still young, so this frees it and rescans nothing older.
 
 
 def _cores() -> int:
