@@ -4,10 +4,11 @@ The `lapse` command and the names in `__all__` are the public interface. Every o
 """
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow every start.
+from lapse.version import __version__
+
 if TYPE_CHECKING:
     from lapse.diagnosis.repair.messages import normalize_messages
 
-__version__ = "0.1.0"
 __all__ = ["__version__", "normalize_messages"]
 
 

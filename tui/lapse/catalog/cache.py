@@ -13,9 +13,9 @@ from pathlib import Path
 import platformdirs
 from msgspec import DecodeError, Struct, msgpack
 
-from lapse import __version__
 from lapse.catalog.finding import Session, stamp_of
 from lapse.catalog.summary import Summary
+from lapse.version import __version__
 
 _VERSION = 1
 _CHECKSUM_BYTES = 4

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lapse import __version__
 from lapse.cli.output import Exit, complain
 from lapse.errors import LapseError
+from lapse.version import __version__
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

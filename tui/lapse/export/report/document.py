@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from urllib.parse import quote
 
-from lapse import __version__
 from lapse.diagnosis import sentences
 from lapse.diagnosis.result import RuleReport
 from lapse.export.markdown import table
@@ -15,6 +14,7 @@ from lapse.rules.states import State
 from lapse.transcript.captions import thread_caption
 from lapse.transcript.model import Thread
 from lapse.units import counted
+from lapse.version import __version__
 
 
 def document(subject: Subject, pen: Pen, chart_name: str) -> str:

@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from lapse import __version__
 from lapse.errors import LapseError
 from lapse.process import find_program, fingerprint
 from lapse.replay.agents import AgentChoice, usual_agent
@@ -17,6 +16,7 @@ from lapse.replay.agents.offer import Offer
 from lapse.replay.incident import Incident
 from lapse.transcript.entry import Kind
 from lapse.transcript.jsonl import Record
+from lapse.version import __version__
 
 COMPACTED = "it compacted the history during the run, so the model did not get the slice"
 

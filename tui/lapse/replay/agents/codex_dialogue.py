@@ -3,7 +3,6 @@
 import json
 from collections.abc import Generator, Sequence
 
-from lapse import __version__
 from lapse.process import Dialogue
 from lapse.replay.agents.cli import events_in
 from lapse.replay.agents.offer import InertTool
@@ -12,6 +11,7 @@ from lapse.transcript.formats import fields
 from lapse.transcript.formats.responses import entries_in_item
 from lapse.transcript.formats.tools import call_entry
 from lapse.transcript.jsonl import Record
+from lapse.version import __version__
 
 _NO_SUCH_METHOD = -32601
 

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from lapse import __version__
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.cache import VerdictCache
 from lapse.rules.judges.cues import Cue, cues, words
@@ -18,6 +17,7 @@ from lapse.rules.judges.text.terms import LIGHT
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
+from lapse.version import __version__
 
 _METHOD = 3
 """Raise this when the same models and weights would give other verdicts: it retires the cached ones."""
