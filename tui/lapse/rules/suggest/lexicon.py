@@ -95,7 +95,7 @@ BREADTH = any_of("""
 """)
 OBLIGATION = any_of(r"""
     should must (?:has|have|needs?|ought|got|supposed|meant|free|allowed)_to needs? requires? insists?
-    expects? may go(?:es)?_(?:past|through|via|to|in|into|by) comes?_(?:from|with|first) gets?_(?:an?|\\w+ed)
+    expects? may go(?:es)?_(?:past|through|via|to|in|into|by) comes?_(?:from|with|first) gets?_an?
     stays?
 """)
 LIMIT = any_of("""
