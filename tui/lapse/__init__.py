@@ -3,9 +3,9 @@
 The `lapse` command and the names in `__all__` are the public interface. Every other module is private.
 """
 
-TYPE_CHECKING = False  # Importing `typing` for this would slow every start.
 from lapse.version import __version__
 
+TYPE_CHECKING = False  # Importing `typing` for this would slow every start.
 if TYPE_CHECKING:
     from lapse.diagnosis.repair.messages import normalize_messages
 
