@@ -93,3 +93,21 @@ def test_an_interrupt_leaves_no_process_and_no_scratch_folder(compacted, tmp_pat
     _, said = process.communicate()
     assert (process.returncode, said.splitlines()[-1]) == (130, "lapse: interrupted")
     assert list(scratch.iterdir()) == []
+
+
+def test_a_second_interrupt_does_not_cut_the_tidying_short(compacted, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    impatient = agent("""
+        import signal, time
+        def interrupt(*_): os.kill(os.getppid(), signal.SIGTERM)
+        signal.signal(signal.SIGTERM, interrupt)
+        interrupt()
+        time.sleep(10)
+    """)
+    process = start(
+        "bisect", compacted, "--cmd", impatient, "--yes", env=os.environ | {"TMPDIR": str(scratch)}
+    )
+    _, said = process.communicate()
+    assert (process.returncode, said.splitlines()[-1]) == (130, "lapse: interrupted")
+    assert "it was stopped" in said
+    assert list(scratch.iterdir()) == []

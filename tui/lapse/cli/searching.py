@@ -27,15 +27,31 @@ def agreed(runners: Sequence[Runner], expected_runs: Callable[[Runner], int], ye
         raise LapseError("there is no terminal to ask on; pass --yes to run the agent")
     if not yes and not agrees("Go ahead?"):
         raise LapseError("nothing was run")
-    # Each run has a session of its own, so neither signal would reach it. `nohup` is respected.
-    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
+    with _one_interrupt():
+        yield
+
+
+@contextmanager
+def _one_interrupt() -> Iterator[None]:
+    """Only the first signal counts: a second would end Lapse before its runs, which no signal reaches."""
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        if not interrupted:
+            interrupted = True
+            raise KeyboardInterrupt
+
+    # One that is ignored, as under `nohup`, stays so.
+    fatal = (
+        n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is not signal.SIG_IGN
+    )
+    former = {number: signal.signal(number, interrupt) for number in fatal}
     try:
         yield
     finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in former.items():
+            signal.signal(number, handler)
 
 
 def agrees(question: str) -> bool:
