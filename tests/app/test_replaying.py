@@ -68,3 +68,10 @@ async def test_a_missing_agent_command_is_named_before_anything_runs(tmp_path):
 
         assert "Bisect no-lock at turn 5" in user.sees
         assert user.sees.count("no-such-agent") == 2
+
+
+async def test_typing_replaces_the_agent_that_is_offered(tmp_path):
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK, agent="other") as user:
+        await user.press("b", *"simulated")
+
+        assert "This runs the simulated agent" in user.sees

@@ -113,7 +113,8 @@ class Form(Dialog[Result]):
 
     def on_mount(self) -> None:
         for entry in self.query(Input):
-            entry.cursor_position = 0
+            if not entry.select_on_focus:
+                entry.cursor_position = 0
         self._look_ahead()
 
     @on(Input.Changed)

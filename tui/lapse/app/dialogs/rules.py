@@ -53,7 +53,9 @@ class RuleForm(Form[Path]):
         unchecked = (
             "" if self._edited().checked else " It forbids nothing, so no action is checked against it."
         )
-        return f"Writes to {self._path().absolute()}.{unchecked} Part several values with {_BETWEEN.strip()}"
+        return (
+            f"Writes to {self._path().absolute()}.{unchecked}\nPut {_BETWEEN.strip()} between several values."
+        )
 
     def submit(self) -> Path:
         replacing = self._rule.id if self._exists and self._path() == self._ledger else None
