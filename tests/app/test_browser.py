@@ -1,3 +1,4 @@
+import asyncio
 import os
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -45,7 +46,9 @@ async def browsing(folder, size=(140, 44), until="Tidy the documentation"):
     opening = Opening(folder, judging=Judging("text"))
     async with running(Browser(folder, opening), size) as user:
         await user.waits_for(until)
-        await user.waits_for(str(folder or "")[:12])  # It takes the place of the progress.
+        async with asyncio.timeout(60):
+            while "reading" in user.rows[0]:
+                await user.pilot.pause(0.02)
         yield user
 
 

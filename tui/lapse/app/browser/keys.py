@@ -1,11 +1,30 @@
 """The keys of the browser."""
 
+from dataclasses import replace
+
+from textual.binding import Binding
+
 from lapse.app.screen import COMMON_KEYS, key
+
+
+def _before_typing(binding: Binding) -> Binding:
+    """It opens a field before the next key is passed on, so that quick typing does not land in the list."""
+    return replace(binding, priority=True)
+
 
 KEYS = {
     "Find a session": [
-        key("slash", "filter", "Filter", "By title, project, agent or id; file:GLOB and on:DATE find turns"),
-        key("f", "find", "Search all sessions", "For a phrase in their text, tool output included"),
+        _before_typing(
+            key(
+                "slash",
+                "filter",
+                "Filter",
+                "By title, project, agent or id; file:GLOB and on:DATE find turns",
+            )
+        ),
+        _before_typing(
+            key("f", "find", "Search all sessions", "For a phrase in their text, tool output included")
+        ),
         key("escape", "clear", "Clear the filter", "And then the search"),
         key("s", "sort", "Sort", "By recent, worst, size or project"),
     ],

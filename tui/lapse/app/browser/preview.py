@@ -60,7 +60,9 @@ class Preview(Document):
         room, muted = max(_MARGIN_CELLS, self.row_width - _MARGIN_CELLS), look.colours_of(self).muted
         lines = []
         for label, value in values.items():
-            pieces = Text(one_line(value, room * most_rows)).wrap(self.app.console, room) if value else []
+            if not value:
+                continue
+            pieces = Text(one_line(value, room * most_rows)).wrap(self.app.console, room)
             for number, piece in enumerate(islice(pieces, most_rows)):
                 if number + 1 == most_rows < len(pieces):
                     piece.rstrip()
@@ -137,7 +139,7 @@ def _files(row: Row, summary: Summary, width: int, colours: look.Colours) -> Ite
     if summary.edited:
         yield line((f"{counted(len(summary.edited), 'file')} edited", colours.muted))
     for name, turns in islice(summary.edited.items(), _MOST_FILES):
-        when = Text(f"turn {turns[0]}" + f" +{len(turns) - 1}" * (len(turns) > 1), colours.muted)
+        when = Text(turn_ranges(turns, 1), colours.muted)
         cut = len(name) - (width - when.cell_len - 1)
         shown = Text(one_line(f"…{name[cut + 1 :]}" if cut > 0 else name))
         yield Line(spread(shown, when, width), Row(row.session, summary, turns=tuple(turns)))

@@ -76,8 +76,9 @@ class Browser(MainScreen):
         self._show_cursor()
 
     def on_input_changed(self, message: "Input.Changed") -> None:
-        self._listing.filter_by(message.value)
-        self._show(from_top=bool(message.value))
+        if self._filter and message.value == self._filter.value:  # Otherwise the user has typed on.
+            self._listing.filter_by(message.value)
+            self._show(from_top=bool(message.value))
 
     def on_opened(self, message: Opened) -> None:
         assert isinstance(message.target, Row)
@@ -89,7 +90,7 @@ class Browser(MainScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "clear":
             return bool(self._filter or self._listing.phrase)
-        if action == "filter" and self._filter and self.focused is self._filter:
+        if action in ("filter", "find") and self._filter and self.focused is self._filter:
             return False
         if action in ("filter", "find", "choose"):
             return bool(self._listing.sessions)
@@ -108,19 +109,19 @@ class Browser(MainScreen):
     def action_focus_list(self) -> None:
         self._list.focus()
 
-    def action_filter(self) -> None:
+    async def action_filter(self) -> None:
         from lapse.app.browser.filter_bar import FilterBar
 
         if not self._filter:
             self._filter = FilterBar()
-            self.mount(self._filter, after=self._title)
-        self.set_focus(self._filter)  # At once, since the next keys may already be on their way.
+            await self.mount(self._filter, after=self._title)
+        self.set_focus(self._filter)
 
-    def action_find(self) -> None:
+    async def action_find(self) -> None:
         from lapse.app.dialogs.prompt import Prompt
 
         hint = "a phrase; case counts only if it has a capital"
-        self.app.push_screen(
+        await self.app.push_screen(
             Prompt("Search all sessions", hint, str.strip, self._listing.phrase), self._search_for
         )
 

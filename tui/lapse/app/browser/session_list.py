@@ -53,6 +53,10 @@ class SessionList(RowList):
     def row(self, index: int) -> Text:
         return self.painter.row(self.rows[index], index == self.index)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """With no rows, Enter is left to the screen."""
+        return bool(self.rows)
+
     def moved(self) -> None:
         self.post_message(self.Moved())
 
