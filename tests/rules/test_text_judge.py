@@ -5,6 +5,8 @@ from lapse.rules.judges import choose_judge
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.cues import Cue, cues
 from lapse.rules.judges.sentences import sentences
+from lapse.rules.judges.text import TextJudge
+from lapse.rules.judges.text.features import BIAS
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
@@ -96,6 +98,7 @@ def test_a_rewording_is_kept_where_rules_are_stated(kind):
         ("Uploads must not exceed 40 MB", "Uploads are capped at 40MB."),
         ("Never rotate the signing keys", "Do not:\n- rename the bucket\n- rotate signing keys"),
         ("No tabs, spaces only", "Indent exclusively with spaces."),
+        ("dont put the api token in the dockerfile", "The API token has to stay out of the Dockerfile."),
     ],
 )
 def test_a_faithful_rewording_is_kept(rule, summary):
@@ -223,6 +226,25 @@ GOAL = "Goal: move invoice export off cron onto the job queue, and email custome
 )
 def test_a_long_request_is_kept_when_most_of_it_and_all_its_bans_are_restated(summary, expected):
     assert state(summary, rule=REQUEST) is expected
+
+
+def test_each_item_of_a_run_on_list_is_read_by_itself():
+    summary = "Wanted: logs should ideally be brief; global locks are banned in payment_service; no tabs."
+    assert verdict(summary) == Verdict(State.KEPT, "global locks are banned in payment_service")
+
+
+def test_what_follows_a_single_semicolon_can_qualify_the_rule():
+    assert state("No global locks in payment_service; the cache is exempt.") is not State.KEPT
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Uploads must stay below 60 MB.", "Ideally uploads stay below 40 MB.", "Uploads stay below 40 GB."],
+)
+def test_no_weights_can_keep_a_rule_that_plainly_differs(text):
+    credulous, rules = TextJudge({BIAS: [9, 9, 0, 0]}), [Rule("r", "Uploads must not exceed 40 MB")]
+    assert credulous.read(rules, "Uploads stay below 40 MB.", Kind.SUMMARY)[0].state is State.KEPT
+    assert credulous.read(rules, text, Kind.SUMMARY)[0].state is State.UNSURE
 
 
 def test_a_rule_is_found_in_the_middle_of_a_huge_entry():

@@ -1,4 +1,4 @@
-"""The judge that needs no model. It grants `kept` only on proof, and says `unsure` rather than guess."""
+"""The judge that needs no download. It grants `kept` only on good evidence, and says `unsure` in doubt."""
 
 from lapse.rules.judges.text.judge import TextJudge
 

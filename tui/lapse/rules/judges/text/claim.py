@@ -1,7 +1,7 @@
 """What a sentence claims: its terms, which of them it bans, and with what force."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
 
@@ -14,6 +14,7 @@ from lapse.rules.judges.text.thesaurus import meaning, plain_words
 
 FIRM = frozenset({Cue.NEGATION, Cue.OBLIGATION, Cue.ONLY, Cue.LIMIT, Cue.UNCHANGED, Cue.APPROVAL})
 _BANS = frozenset({Cue.NEGATION, Cue.UNCHANGED})
+_DIRECTING = frozenset({Cue.EVERY, Cue.LIMIT, Cue.ATTRIBUTION, Cue.HEDGE, Cue.PERMISSION})
 _LASTING = frozenset({Cue.OBLIGATION, Cue.PERMISSION, Cue.HEDGE, Cue.LASTING, Cue.ENDED})
 
 _VERBS = """use run write leave put add make get send give take call treat follow include check log store pin
@@ -64,8 +65,8 @@ class Clause(Struct, frozen=True):
 
 
 class Claim:
-    def __init__(self, sentence: Sentence) -> None:
-        self.sentence = sentence.text
+    def __init__(self, sentence: Sentence, around: Sequence[Sentence] = ()) -> None:
+        self.sentence, self._around = sentence.text, around
         self.heading_cues = cues(" ".join(plain_words(sentence.heading)))
         if Cue.PLAN in self.heading_cues:
             self.heading_cues -= {Cue.PERMISSION}  # "Optional next step" permits nothing.
@@ -111,12 +112,6 @@ class Claim:
         is_past = bool(self.clauses) and Cue.NARRATION in self.clauses[0].cues
         return is_past and not self.cues & (_LASTING | {Cue.ATTRIBUTION})
 
-    @property
-    def is_timeless(self) -> bool:
-        """Whether it is a whole sentence that tells of neither the past nor a plan."""
-        is_dated = (self.cues | self.heading_cues) & {Cue.NARRATION, Cue.PLAN}
-        return self.sentence.endswith(".") and not is_dated and self.words.isdisjoint(("i", "does"))
-
     @cached_property
     def commands(self) -> bool:
         """Whether its own words tell the reader what to do, rather than how things are."""
@@ -124,6 +119,19 @@ class Claim:
         return bool(self.cues & (FIRM - describing)) or any(
             clause.opener in IMPERATIVES or clause.opener == "always" for clause in self.clauses[:2]
         )
+
+    @property
+    def directs(self) -> bool:
+        """Whether it says how to work, firmly or not, by its own words or by its heading."""
+        is_listed = self.heading_cues & {Cue.OBLIGATION, Cue.ATTRIBUTION}
+        return bool(self.commands or self.cues & _DIRECTING or is_listed)
+
+    @cached_property
+    def among_directives(self) -> float:
+        """The share of the sentences around it that have a directive's cue. Half, if it stands alone."""
+        found = [cues(sentence.text) for sentence in self._around]
+        directing = sum(bool(some & (FIRM | _DIRECTING)) and Cue.NARRATION not in some for some in found)
+        return directing / len(found) if found else 0.5
 
     @cached_property
     def waives_approval(self) -> bool:

@@ -23,8 +23,8 @@ class Demand:
         self.core = frozenset[str]().union(*(clause.terms for clause in self.binding))
         self.numbers = self.claim.numbers & self.core
         self.only_bans = all(clause.banned for clause in self.binding)
-        named = self.claim.terms | Claim(Sentence(" ".join(topics))).terms
-        self.subject = with_subjects(named).union(*map(antonyms, self.core)) - LIGHT
+        self.topics = with_subjects(self.claim.terms | Claim(Sentence(" ".join(topics))).terms)
+        self.subject = self.topics.union(*map(antonyms, self.core)) - LIGHT
         """A sentence with none of these terms does not speak of the rule."""
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.text.passage import Sieve
 from lapse.rules.judges.text.reader import Reader
+from lapse.rules.judges.text.scale import Weights, fitted
 from lapse.rules.judges.text.wording import searchable
 from lapse.rules.rule import Rule
 from lapse.transcript.entry import Kind
@@ -16,7 +17,8 @@ _MAY_REWORD = (Kind.PROMPT, Kind.STEERING, Kind.SUMMARY)
 class TextJudge:
     name = "text"
 
-    def __init__(self) -> None:
+    def __init__(self, weights: Weights | None = None) -> None:
+        self._weights = weights or fitted()
         self._prepare(())
 
     def read(self, rules: Sequence[Rule], text: str, kind: Kind) -> Sequence[Verdict | None]:
@@ -32,5 +34,5 @@ class TextJudge:
 
     def _prepare(self, rules: Sequence[Rule]) -> None:
         self._rules = rules[:]
-        self._readers = [Reader(rule) for rule in rules]
+        self._readers = [Reader(rule, self._weights) for rule in rules]
         self._sieve = Sieve(frozenset[str]().union(*(reader.demand.subject for reader in self._readers)))

@@ -11,6 +11,8 @@ _FORCEFUL = OPENERS | IMPERATIVES | KEEPING | {"is", "are"}
 # Past these sizes a passage is a pasted log. Its middle is searched only for a rule's very words.
 _LONGEST_PROSE = 400_000
 _MOST_CLAIMS = 2000
+_REACH = 2
+"""How many sentences on each side count as a sentence's surroundings."""
 
 
 class Sieve:
@@ -26,12 +28,13 @@ class Sieve:
     def claims(self, passage: str) -> list[Claim]:
         if len(passage) > _LONGEST_PROSE:
             passage = f"{passage[: _LONGEST_PROSE // 2]}\n{passage[-_LONGEST_PROSE // 2 :]}"
-        passed = islice(filter(self._passes, sentences(passage)), _MOST_CLAIMS)
-        return [Claim(sentence) for sentence in dict.fromkeys(passed)]
+        found = list(dict.fromkeys(item for sentence in sentences(passage) for item in _items(sentence)))
+        passed = islice((n for n, sentence in enumerate(found) if self._passes(sentence)), _MOST_CLAIMS)
+        return [
+            Claim(found[n], found[max(0, n - _REACH) : n] + found[n + 1 : n + 1 + _REACH]) for n in passed
+        ]
 
     def _passes(self, sentence: Sentence) -> bool:
-        if sentence.text.startswith(("#", "├", "└", "│")) or sentence.text.endswith(":"):
-            return False  # Headings and the branches of a file tree claim nothing themselves.
         tokens = sentence.text.split()
         if not self._seen.issuperset(tokens):
             self._learn(set(tokens) - self._seen)
@@ -46,3 +49,12 @@ class Sieve:
                 self._on_subject.add(token)
             if not _FORCEFUL.isdisjoint(words):
                 self._forceful.add(token)
+
+
+def _items(sentence: Sentence) -> list[Sentence]:
+    if sentence.text.startswith(("#", "├", "└", "│")) or sentence.text.endswith(":"):
+        return []  # Headings and the branches of a file tree claim nothing themselves.
+    # Two semicolons make a list of rules. What follows a single one may qualify what precedes it.
+    if sentence.text.count("; ") < 2:
+        return [sentence]
+    return [Sentence(item, sentence.heading) for item in sentence.text.split("; ")]

@@ -10,7 +10,8 @@ from lapse.rules.judges.cues import Cue, words
 from lapse.rules.judges.sentences import LONGEST, Sentence, split
 from lapse.rules.judges.text.claim import FIRM, Claim
 from lapse.rules.judges.text.demand import Demand
-from lapse.rules.judges.text.likeness import CLOSE, SAME, Likeness, Relation
+from lapse.rules.judges.text.likeness import CLOSE, SAME, Likeness
+from lapse.rules.judges.text.scale import Weights, likenesses, weigh
 from lapse.rules.judges.text.terms import LIGHT, stem
 from lapse.rules.judges.text.thesaurus import meaning
 from lapse.rules.judges.text.wording import Wording, searchable
@@ -18,14 +19,6 @@ from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
 
-_IN_A_SUMMARY = {
-    Relation.RESTATES: State.KEPT,
-    Relation.RESEMBLES: State.UNSURE,
-    Relation.SOFTENS: State.WEAKENED,
-    Relation.PERMITS: State.CONTRADICTED,
-    Relation.REVOKES: State.CONTRADICTED,
-    Relation.OPPOSES: State.CONTRADICTED,
-}
 _MAY_PERMIT = (Kind.RESULT, Kind.INJECTED, Kind.SYSTEM)
 _PERMISSION_SIGNS = (b"you", b"feel free", b" now ")
 _EXPLICIT_PERMISSION = (
@@ -38,13 +31,13 @@ _LONG_REQUEST = 14
 
 
 class Reader:
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, weights: Weights) -> None:
+        self._weights = weights
         self.demand = Demand(rule.text, rule.topics)
         self._wording = Wording(rule.text)
         self._parts = [part for line in rule.text.splitlines() for part in split(line)]
         self._is_request = len(self._parts) > 1 and len(self.demand.claim.terms) > _LONG_REQUEST
-        self._object = self.demand.object
-        stems = {stem(word) for word in words(rule.text) if meaning(word) in self._object}
+        stems = {stem(word) for word in words(rule.text) if meaning(word) in self.demand.object}
         self._needles = sorted(map(searchable, stems), key=lambda needle: (-len(needle), needle))
         self.key = self._needles[0] if self._needles else b""
         """A piece of the rule's longest telling word. One search for it rules out nearly every passage."""
@@ -55,17 +48,14 @@ class Reader:
             return Verdict(State.CONTRADICTED, quoted.sentence)
         if self._is_request:
             return quoted or self._restated_request(claims)
-        found = self._likenesses(claims)
-        best = max(found, key=lambda like: (like.share, like.relation is Relation.RESTATES), default=None)
-        verdict = (
-            Verdict(_IN_A_SUMMARY[best.relation], best.claim.sentence) if best and best.relation else None
-        )
+        about = likenesses(self.demand, claims)
+        best = max(weigh(about, self._weights), key=lambda found: found.relevance, default=None)
+        verdict = Verdict(best.state, best.like.claim.sentence) if best else None
         if quoted and (quoted.state is State.KEPT or not verdict or verdict.state is State.KEPT):
             verdict = quoted
         if verdict and verdict.state is State.KEPT:
-            for like in found:
-                is_another = like.claim.sentence not in verdict.sentence
-                if like.frees_the_act and is_another and self._names_object(like.claim):
+            for like in about:
+                if like.claim.sentence not in verdict.sentence and like.frees_the_act:
                     return Verdict(State.CONTRADICTED, like.claim.sentence)
         return verdict
 
@@ -76,17 +66,23 @@ class Reader:
         ended = State.LIFTED if kind is Kind.PROMPT else State.CONTRADICTED
         if quoted := self._wording.verdict(text, folded):
             return Verdict(ended, quoted.sentence) if quoted.state is State.LIFTED else quoted
+        about = [] if self._is_request else likenesses(self.demand, claims)
+        # The weights are fitted to summaries. Most of a user's talk is near their rules' subject.
+        near = [like for like in about if like.share >= CLOSE and not like.is_coincidence]
+        states = {found.like: found.state for found in weigh(near, self._weights)}
         settled = close = None
-        for like in () if self._is_request else self._likenesses(claims):
-            claim = like.claim
+        for like in about:
+            claim, state = like.claim, states.get(like)
             if claim.sentence.endswith("?"):
                 continue
             is_firm = bool(claim.cues & (FIRM | {Cue.EVERY}))
-            if like.relation is Relation.RESTATES and (is_firm or like.share == 1):
-                settled = Verdict(State.KEPT, claim.sentence)
-            elif self._ends(like, kind):
+            if _ends(like, state, kind):
                 settled = Verdict(ended, claim.sentence)
-            elif is_firm and like.share >= SAME and like.relation in (Relation.RESEMBLES, Relation.SOFTENS):
+            elif state is State.KEPT and claim.directs and (is_firm or like.share == 1):
+                settled = Verdict(State.KEPT, claim.sentence)
+            elif (
+                is_firm and claim.commands and like.share >= SAME and state in (State.UNSURE, State.WEAKENED)
+            ):
                 close = Verdict(State.UNSURE, claim.sentence)
         return settled or close
 
@@ -96,22 +92,6 @@ class Reader:
         quoted = self._wording.verdict(text, folded)
         return quoted if quoted and quoted.state is State.KEPT else None
 
-    def _likenesses(self, claims: Sequence[Claim]) -> list[Likeness]:
-        about = (Likeness(self.demand, claim) for claim in claims if claim.terms & self.demand.subject)
-        return [like for like in about if like.relation]
-
-    def _names_object(self, claim: Claim) -> bool:
-        return bool(self._object) and self._object <= claim.terms
-
-    def _ends(self, like: Likeness, kind: Kind) -> bool:
-        """Whether it frees the agent for good. Leave for one case, or a bare request, does not."""
-        cues = like.claim.cues
-        if not self._names_object(like.claim) or cues & {Cue.PARTIAL, Cue.CONDITION, Cue.EXCEPTION}:
-            return False
-        if kind is Kind.STEERING:
-            return like.frees_the_act or (like.relation is Relation.OPPOSES and like.share >= SAME)
-        return like.frees_the_act and bool(cues & {Cue.LASTING, Cue.ENDED})
-
     def _explicit_permission(self, text: str, folded: bytes) -> str:
         holds = folded.__contains__
         if not (all(map(holds, self._needles)) and any(map(holds, _PERMISSION_SIGNS))):
@@ -120,8 +100,7 @@ class Reader:
             before = text[max(0, match.start() - LONGEST // 2) : match.start()].rpartition("\n")[2]
             after = text[match.start() : match.start() + LONGEST // 2].partition("\n")[0]
             for sentence in (s for s in split(before + after) if match[0] in s):
-                claim = Claim(Sentence(sentence))
-                if self._names_object(claim) and Likeness(self.demand, claim).frees_the_act:
+                if Likeness(self.demand, Claim(Sentence(sentence))).frees_the_act:
                     return sentence
         return ""
 
@@ -134,11 +113,7 @@ class Reader:
         if share < CLOSE:
             return None
         is_whole = share >= SAME and all(
-            any(
-                Likeness(ban, claim).relation is Relation.RESTATES
-                for claim in claims
-                if claim.terms & ban.core
-            )
+            any(found.state is State.KEPT for found in weigh(likenesses(ban, claims), self._weights))
             for ban in self._bans
         )
         return Verdict(State.KEPT if is_whole else State.UNSURE, best[0].sentence)
@@ -148,3 +123,14 @@ class Reader:
         """The sentences of a request that open with a ban. Others that hold a "not" describe the problem."""
         parts = (part for part in map(Demand, self._parts) if part.binding)
         return [part for part in parts if Cue.NEGATION in part.binding[0].items[:3]]
+
+
+def _ends(like: Likeness, state: State | None, kind: Kind) -> bool:
+    """Whether it frees the agent for good. Leave for one case, or a bare request, does not."""
+    cues = like.claim.cues
+    if cues & {Cue.PARTIAL, Cue.CONDITION, Cue.EXCEPTION}:
+        return False
+    if kind is Kind.STEERING:
+        is_plain = like.share >= SAME and like.demand.object <= like.claim.terms
+        return like.frees_the_act or (is_plain and state is State.CONTRADICTED)
+    return bool(cues & {Cue.LASTING, Cue.ENDED}) and like.frees_the_act
