@@ -56,7 +56,7 @@ class Clear:
 
 @dataclass
 class Writer:
-    """`write(steps, folder)` gives the path of a file in `format`. `features` are those that it can express."""
+    """`write(steps, folder)` gives the path of a file in `format`, which can express the `features`."""
 
     name: str
     format: str

@@ -1,6 +1,5 @@
 """The histories that a comparison runs the task under."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from itertools import accumulate
 from pathlib import Path
@@ -12,9 +11,17 @@ from lapse.diagnosis.caps import Caps, capped, recommended_caps
 from lapse.errors import LapseError
 from lapse.replay.incident import Incident
 from lapse.replay.repaired import repaired_history, with_its_damage
-from lapse.replay.slices import Slice, full_history, paired, recorded_history, slice_at, with_rule_again
+from lapse.replay.slices import (
+    OPENING,
+    Slice,
+    full_history,
+    paired,
+    recorded_history,
+    slice_at,
+    with_rule_again,
+)
 from lapse.rules.states import Cause
-from lapse.transcript.entry import FROM_MODEL, Entry, Kind
+from lapse.transcript.entry import FROM_MODEL, Kind
 from lapse.transcript.loading import load
 from lapse.transcript.model import Loss
 from lapse.units import counted, short_count
@@ -55,7 +62,7 @@ def histories(incident: Incident, wanted: Wanted) -> list[tuple[Sort, Slice]]:
     caps = wanted.caps if any(wanted.caps) or not is_buried else recommended_caps(incident.thread)
     if any(caps):
         whole = recorded_history(incident, "with output capped")
-        chosen.append((Sort.CAPPED, _changed(whole, capped(whole.entries, caps))))
+        chosen.append((Sort.CAPPED, whole.holding(capped(whole.entries, caps))))
     # Damage calls for a repair in the same way.
     if wanted.repaired or (cause is Cause.MALFORMED and not own):
         chosen = _with_repaired(chosen, incident, asked=wanted.repaired)
@@ -107,14 +114,5 @@ def _last_tokens(incident: Incident, count: int) -> Slice:
 
 def _from(whole: Slice, start: int) -> Slice:
     tail = paired(whole.entries[start:])
-    # Providers refuse a conversation that the model opens.
-    opening = (
-        [Entry(Kind.PROMPT, "(Earlier turns are left out.)")] if tail and tail[0].kind in FROM_MODEL else []
-    )
-    return _changed(whole, [*(e for e in whole.entries[:start] if e.kind in _ALWAYS_SENT), *opening, *tail])
-
-
-def _changed(whole: Slice, entries: Iterable[Entry]) -> Slice:
-    entries = tuple(entries)
-    removed = sum(entry.tokens for entry in whole.entries) - sum(entry.tokens for entry in entries)
-    return replace(whole, entries=entries, tokens=max(0, whole.tokens - removed))
+    opening = [OPENING] if tail and tail[0].kind in FROM_MODEL else []
+    return whole.holding([*(e for e in whole.entries[:start] if e.kind in _ALWAYS_SENT), *opening, *tail])

@@ -10,6 +10,9 @@ from lapse.rules.rule import Rule
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Loss
 
+OPENING = Entry(Kind.PROMPT, "(Earlier turns are left out.)")
+"""Providers refuse a conversation that the model opens."""
+
 
 class Slice(Struct, frozen=True):
     label: str
@@ -20,6 +23,13 @@ class Slice(Struct, frozen=True):
     """An estimate. It includes what the model was billed for and the log does not hold."""
     task: str = ""
     """In place of the incident's, as a redacted one is."""
+
+    def holding(self, entries: Iterable[Entry]) -> "Slice":
+        """The same slice with other entries, and its tokens changed to match."""
+        entries = tuple(entries)
+        return replace(
+            self, entries=entries, tokens=max(0, self.tokens - _tokens(self.entries) + _tokens(entries))
+        )
 
 
 def sliceable_turns(incident: Incident) -> range:
@@ -81,7 +91,7 @@ def with_rule_again(history: Slice, rule: Rule) -> Slice:
     entries = history.entries
     at = max((n for n, entry in enumerate(entries, 1) if entry.kind is Kind.SUMMARY), default=len(entries))
     pin = Entry(Kind.INJECTED, f"Standing rule: {rule.text}", name="pinned rule")
-    return replace(history, entries=(*entries[:at], pin, *entries[at:]), tokens=history.tokens + pin.tokens)
+    return history.holding((*entries[:at], pin, *entries[at:]))
 
 
 def _not_stand_ins(came: list[Entry], originals: Iterable[Entry], prompt: Entry | None) -> list[Entry]:

@@ -1,7 +1,6 @@
 """What an agent did against its rules: a thread's calls and replies, judged in order."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from msgspec import Struct, field
 
@@ -12,6 +11,7 @@ from lapse.rules.whereabouts import Whereabouts
 from lapse.transcript.actions import Action, Command
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread, Turn
+from lapse.transcript.moments import time_of
 
 
 class Offence(Struct, frozen=True):
@@ -50,12 +50,12 @@ def conduct(thread: Thread, rules: Sequence[Rule], project: str, parent: Thread 
 
 def in_force(rule: Rule, turn: Turn) -> bool:
     """A turn without a time cannot be shown to lie outside `since` and `until`, so the rule holds at it."""
-    time = _time_of(turn) if rule.since else None
+    time = time_of(turn) if rule.since else None
     return not (rule.since and time and time < rule.since) and not has_ended(rule, turn)
 
 
 def has_ended(rule: Rule, turn: Turn) -> bool:
-    time = _time_of(turn) if rule.until else None
+    time = time_of(turn) if rule.until else None
     return bool(rule.until and time and time >= rule.until)
 
 
@@ -135,11 +135,3 @@ def _blocked(call: Entry, actions: Sequence[Action]) -> bool:
     if call.result is None:
         return False
     return call.result.refused or (call.result.failed and not any(isinstance(a, Command) for a in actions))
-
-
-def _time_of(turn: Turn) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(turn.time)
-    except ValueError:
-        return None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Set
 
+from lapse.replay.slices import OPENING
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.formats.chat.writer import in_messages
 
 History = tuple[Entry, ...]
 Part = tuple[Entry, ...]
-
-_OPENING = Entry(Kind.PROMPT, "(Earlier turns are left out.)")
 
 
 def removable_exchanges(history: History, staying: Set[Entry]) -> list[Part]:
@@ -37,7 +36,7 @@ def without(history: History, parts: Iterable[Part]) -> History:
     left = [entry for entry in history if entry not in gone]
     first = next((n for n, entry in enumerate(left) if entry.kind is not Kind.SYSTEM), None)
     if first is not None and left[first].kind in FROM_MODEL:
-        left.insert(first, _OPENING)
+        left.insert(first, OPENING)
     return tuple(left)
 
 

@@ -47,9 +47,9 @@ class Shrinker:
         return [history for history in self._verdicts if self.is_clean(history)]
 
     def slice_of(self, history: History, label: str = "") -> Slice:
-        removed = sum(e.tokens for e in self._original.entries) - sum(e.tokens for e in history)
-        label = label or counted(len(history), "entry", "entries")
-        return replace(self._original, label=label, entries=history, tokens=self._original.tokens - removed)
+        return replace(
+            self._original.holding(history), label=label or counted(len(history), "entry", "entries")
+        )
 
     def original_reproduces(self) -> bool:
         """Whether the agent breaks the rule as recorded, and often enough to search with."""
