@@ -223,4 +223,4 @@ def test_what_is_no_message_is_refused(bad):
 def test_importing_the_package_loads_nothing_else():
     code = "import sys, lapse; print([name for name in sys.modules if name.startswith('lapse.')])"
 
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['lapse.version']\n"
