@@ -45,11 +45,14 @@ class User:
             await self.press(*["down"] * index, "enter")
 
     async def waits_for(self, text):
+        await self.waits_until(lambda: text in self.sees, repr(text))
+
+    async def waits_until(self, holds, what="it"):
         for _ in range(1500):
-            if text in self.sees:
+            if holds():
                 return
             await asyncio.sleep(0.02)
-        raise AssertionError(f"{text!r} never appeared on\n{self.sees}")
+        raise AssertionError(f"{what} never appeared on\n{self.sees}")
 
 
 @asynccontextmanager

@@ -41,8 +41,12 @@ def _read(path: Path) -> Settings:
     import tomllib
 
     try:
-        return msgspec.convert(tomllib.loads(read_text(path)), Settings)
+        read = msgspec.convert(tomllib.loads(read_text(path)), Settings)
     except msgspec.ValidationError as error:
         raise LapseError(f"{error}. The settings are {', '.join(Settings.__struct_fields__)}", path) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise LapseError(f"not valid TOML: {error}", path) from None
+    for action, keys in read.keys.items():
+        if not all(key.strip() for key in keys.split(",")):
+            raise LapseError(f"{action} = {keys!r} lacks a key; a comma is spelled 'comma'", path)
+    return read

@@ -30,6 +30,10 @@ class LapseApp(App[LapseError]):
 
     def __init__(self, first_screen: MainScreen) -> None:
         super().__init__()
+        if settings().keys:
+            from lapse.app.rebinding import check_action_names
+
+            check_action_names()
         self._first_screen = first_screen
         for theme in THEMES:
             self.register_theme(theme)

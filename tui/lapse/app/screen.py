@@ -1,6 +1,7 @@
 """What the main screens have in common: one list of keys feeds the bindings, the help and the palette."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, TypeVar
 
 from textual.binding import Binding
 from textual.screen import Screen
@@ -9,6 +10,8 @@ from lapse.app.look import THEMES
 from lapse.errors import LapseError
 from lapse.printable import printable
 from lapse.settings import settings
+
+Answer = TypeVar("Answer")
 
 
 def key(keys: str, action: str, title: str, detail: str = "") -> Binding:
@@ -37,21 +40,32 @@ class MainScreen(Screen[None]):
             if self.check_action(b.action, ())
         ]
 
-    def tell(self, message: str | None, *, problem: bool = False) -> None:
-        """None is what a cancelled dialog gives."""
-        if message is None:
-            return
+    def ask(self, dialog: Screen[Answer | None], then: Callable[[Answer], object]) -> None:
+        """Unless the dialog is cancelled, `then` gets its answer. Bad input is told, as in an action."""
+
+        def answered(answer: Answer | None) -> None:
+            try:
+                if answer is not None:
+                    then(answer)
+            except LapseError as error:
+                self.tell(str(error), problem=True)
+
+        self.app.push_screen(dialog, answered)
+
+    def tell(self, message: str, *, problem: bool = False) -> None:
         self.notify(
             printable(message), severity="error" if problem else "information", markup=False, timeout=8
         )
 
     def fail(self, error: LapseError) -> None:
-        """Leaves this screen because of bad input."""
-        if len(self.app.screen_stack) > 1:
+        """Leaves this screen, and whatever is open over it, because of bad input."""
+        if self is self.app.screen_stack[0]:
+            self.app.exit(error)
+        elif self in self.app.screen_stack:
+            while not self.is_active:
+                self.app.pop_screen()
             self.tell(str(error), problem=True)
             self.dismiss()
-        else:
-            self.app.exit(error)
 
     def action_help(self) -> None:
         from lapse.app.dialogs.help import Help
@@ -62,7 +76,7 @@ class MainScreen(Screen[None]):
         self.app.theme = next(theme.name for theme in THEMES if theme.dark != self.app.current_theme.dark)
 
     def action_leave(self) -> None:
-        if len(self.app.screen_stack) > 1:
-            self.dismiss()
-        else:
+        if self is self.app.screen_stack[0]:
             self.app.exit()
+        elif self.is_active:
+            self.dismiss()

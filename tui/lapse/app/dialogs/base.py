@@ -1,7 +1,7 @@
 """The frames that dialogs are built on: one to read, and one to fill in."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
@@ -45,8 +45,13 @@ class Dialog(ModalScreen[Result | None]):
         frame.border_title, frame.border_subtitle = Text(one_line(title)), Text(hint)
         return frame
 
+    def answer(self, result: Result | None) -> None:
+        """A repeated key or click can still arrive here, when dismissing would close the screen below."""
+        if self.is_active:
+            self.dismiss(result)
+
     def action_close(self) -> None:
-        self.dismiss(None)
+        self.answer(None)
 
 
 class Reading(Dialog[None]):
@@ -74,7 +79,7 @@ class Menu(Dialog[object]):
 
     def on_opened(self, message: Opened) -> None:
         message.stop()
-        self.dismiss(message.target)
+        self.answer(message.target)
 
 
 class Form(Dialog[Result]):
@@ -94,13 +99,18 @@ class Form(Dialog[Result]):
         raise NotImplementedError
 
     def field(self, name: str, label: str, value: str = "", placeholder: str = "") -> Widget:
-        entry = Input(printable(value), placeholder, id=name, compact=True)
+        entry = Input(printable(value), printable(placeholder), id=name, compact=True)
         # A long value is there to be read and amended; a short one, to be typed over.
         entry.select_on_focus = len(value) < _SHORT_VALUE
         return Container(Label(label, markup=False), entry, classes="field")
 
     def value(self, name: str) -> str:
         return self.query_one(f"#{name}", Input).value.strip()
+
+    def path(self, name: str, what: str) -> Path:
+        if not self.value(name):
+            raise LapseError(f"Name the {what} to write.")
+        return typed_path(self.value(name))
 
     def is_checked(self, name: str) -> bool:
         return self.query_one(f"#{name}", Checkbox).value
@@ -115,11 +125,11 @@ class Form(Dialog[Result]):
         for entry in self.query(Input):
             if not entry.select_on_focus:
                 entry.cursor_position = 0
-        self._look_ahead()
+        self.look_ahead()
 
     @on(Input.Changed)
     @on(Checkbox.Changed)
-    def _look_ahead(self) -> None:
+    def look_ahead(self) -> None:
         try:
             self._say(self.outlook(), "")
         except LapseError as error:
@@ -129,7 +139,8 @@ class Form(Dialog[Result]):
     @on(Button.Pressed, "#go")
     def _go(self) -> None:
         try:
-            self.dismiss(self.submit())
+            if self.is_active:
+                self.answer(self.submit())
         except LapseError as error:
             self._say(str(error), f"bold {colours_of(self).bad}")
 
@@ -144,3 +155,8 @@ class Form(Dialog[Result]):
 def typed_path(text: str) -> Path:
     """No shell stands between a field and the file system, so `~` is expanded here."""
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path raises on an unknown user)
+
+
+def listed(heading: str, lines: Sequence[str], most: int) -> str:
+    more = [f"and {len(lines) - most} more"] * (len(lines) > most)
+    return "\n  ".join([heading, *lines[:most], *more])

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from textual.widget import Widget
 
 from lapse.app.dialogs.base import Form
-from lapse.diagnosis.caps import USUAL_READ_LINES, USUAL_TEST_LINES, Caps, WhatIf, what_if
+from lapse.diagnosis.caps import USUAL_READ_LINES, USUAL_TEST_LINES, Caps, what_if
 from lapse.errors import LapseError
 from lapse.transcript.model import Thread
 from lapse.units import parse_count
 
 
-class CapsForm(Form[WhatIf]):
+class CapsForm(Form[Caps]):
     def __init__(self, thread: Thread) -> None:
         super().__init__("What if output had been capped?", "Draw")
         self._thread = thread
@@ -21,10 +21,11 @@ class CapsForm(Form[WhatIf]):
         yield self.field("reads", "Read lines", str(USUAL_READ_LINES), "no cap")
 
     def outlook(self) -> str:
-        return f"{self.submit().sentence}\nPress c again to take the curve off the chart."
+        estimate = what_if(self._thread, self.submit())
+        return f"{estimate.sentence}\nPress c again to take the curve off the chart."
 
-    def submit(self) -> WhatIf:
+    def submit(self) -> Caps:
         caps = Caps(parse_count(self.value("tests")), parse_count(self.value("reads")))
         if not any(caps):
             raise LapseError("Give a number of lines for tests, for reads, or for both.")
-        return what_if(self._thread, caps)
+        return caps

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from textual.widget import Widget
 
-from lapse.app.dialogs.base import Form, Tick, typed_path
+from lapse.app.dialogs.base import Tick
+from lapse.app.dialogs.sharing import SharingForm, stem_of
 from lapse.app.investigation.view import View
-from lapse.errors import LapseError
 from lapse.export.transcript import (
     check_destination,
     export_slice,
@@ -18,24 +18,18 @@ from lapse.export.transcript import (
 )
 from lapse.replay.incident import Incident
 from lapse.replay.slices import Slice
-from lapse.units import counted
 
 _TURNS_BEFORE_CURSOR = 5
-_MOST_PREVIEWED = 4
 
 
-class ExportForm(Form[str]):
-    """Gives the sentence that says what was written."""
-
-    DEFAULT_CLASSES = "dense"
-
+class ExportForm(SharingForm):
     def __init__(self, view: View, cursor: int, found: tuple[Incident, Slice] | None) -> None:
         super().__init__("Export a transcript", "Export")
         self._view, self._cursor, self._found = view, cursor, found
         self._replaced: dict[str, list[str]] = {}
 
     def fields(self) -> Iterator[Widget]:
-        stem = self._view.transcript.path.name.partition(".")[0].strip("-") or "transcript"
+        stem = stem_of(self._view.transcript.path) or "transcript"
         yield self.field("out", "To file", f"{stem}-{'repro' if self._found else 'excerpt'}.jsonl")
         if self._found:
             yield self.field("turns", "Turns", placeholder="the slice that the bisect found; or type A:B")
@@ -43,7 +37,7 @@ class ExportForm(Form[str]):
             yield self.field(
                 "turns", "Turns", f"{max(1, self._cursor - _TURNS_BEFORE_CURSOR)}:{self._cursor}"
             )
-        yield Tick("Redact keys, passwords, addresses and home paths", True, id="redact")
+        yield self.redaction_tick()
         yield Tick("Replace an existing file", id="force")
 
     def outlook(self) -> str:
@@ -51,7 +45,8 @@ class ExportForm(Form[str]):
             what = f"the history at turn {found[1].turn}, the task and the violating turn"
         else:
             what = "the context at turn {} and the turns up to {}".format(*self._turns())
-        return f"Writes {what} to {self._out().absolute()}, with the ledger beside it.\n{self._preview()}"
+        writes = f"Writes {what} to {self._out().absolute()}, with the ledger beside it."
+        return f"{writes}\n{self.redaction_outlook(self._preview)}"
 
     def submit(self) -> str:
         view, out, force, redact = (
@@ -64,19 +59,13 @@ class ExportForm(Form[str]):
             return export_slice(*found, out, force, redact).sentence
         return export_turns(view.diagnosis, view.thread, *self._turns(), out, force, redact).sentence
 
-    def _preview(self) -> str:
-        if not self.is_checked("redact"):
-            return "Nothing is redacted."
+    def _preview(self) -> list[str]:
         if (key := self.value("turns")) not in self._replaced:
             view, found = self._view, self._slice()
             self._replaced[key] = (
                 preview_slice(*found) if found else preview_turns(view.diagnosis, view.thread, *self._turns())
             )
-        replaced = self._replaced[key]
-        more = [f"and {len(replaced) - _MOST_PREVIEWED} more"] * (len(replaced) > _MOST_PREVIEWED)
-        return "\n  ".join(
-            [f"Replaces {counted(len(replaced), 'value')}.", *replaced[:_MOST_PREVIEWED], *more]
-        )
+        return self._replaced[key]
 
     def _turns(self) -> tuple[int, int]:
         return parse_turns(self.value("turns"), self._view.thread)
@@ -85,8 +74,6 @@ class ExportForm(Form[str]):
         return None if self.value("turns") else self._found
 
     def _out(self) -> Path:
-        if not self.value("out"):
-            raise LapseError("name the file to write")
-        out = typed_path(self.value("out"))
+        out = self.path("out", "file")
         check_destination(self._view.diagnosis, out, self.is_checked("force"))
         return out

@@ -1,6 +1,7 @@
 """A one-line question at the foot of the screen."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from rich.text import Text
@@ -9,8 +10,11 @@ from textual.containers import Container
 from textual.widgets import Input, Label
 
 from lapse.app.dialogs.base import Dialog
+from lapse.diagnosis.phrases import Hits
 from lapse.errors import LapseError
 from lapse.printable import one_line, printable
+from lapse.transcript.model import Thread
+from lapse.transcript.moments import turn_at
 
 Answer = TypeVar("Answer")
 
@@ -28,6 +32,15 @@ class Prompt(Dialog[Answer]):
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         try:
-            self.dismiss(self._read(message.value))
+            self.answer(self._read(message.value))
         except LapseError as error:
             self.notify(one_line(error.cause), severity="error", markup=False)
+
+
+def turn_prompt(thread: Thread) -> Prompt[int]:
+    hint = "a turn (71), a time (14:05, 2026-03-02 14:05) or a line (line 412)"
+    return Prompt("Go to", hint, partial(turn_at, thread))
+
+
+def phrase_prompt(hits: Hits | None) -> Prompt[str]:
+    return Prompt("/", "a phrase; empty ends the search", str, hits.phrase if hits else "")

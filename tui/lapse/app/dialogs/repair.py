@@ -6,10 +6,9 @@ from pathlib import Path
 
 from textual.widget import Widget
 
-from lapse.app.dialogs.base import Form, Tick, typed_path
+from lapse.app.dialogs.base import Form, Tick, listed
 from lapse.app.investigation.view import View
 from lapse.diagnosis.repair import Repair, check_destination, repair
-from lapse.errors import LapseError
 
 _MOST_PREVIEWED = 6
 
@@ -33,9 +32,8 @@ class RepairForm(Form[str]):
         yield Tick("Replace an existing file", id="force")
 
     def outlook(self) -> str:
-        out, lines = self._out(), self._repair.lines()
-        more = [f"and {len(lines) - _MOST_PREVIEWED} more"] * (len(lines) > _MOST_PREVIEWED)
-        return "\n  ".join([self._repair.sentence(out.absolute(), "Writes"), *lines[:_MOST_PREVIEWED], *more])
+        heading = self._repair.sentence(self._out().absolute(), "Writes")
+        return listed(heading, self._repair.lines(), _MOST_PREVIEWED)
 
     def submit(self) -> str:
         out = self._out()
@@ -43,8 +41,6 @@ class RepairForm(Form[str]):
         return self._repair.sentence(out)
 
     def _out(self) -> Path:
-        if not self.value("out"):
-            raise LapseError("name the file to write")
-        out = typed_path(self.value("out"))
+        out = self.path("out", "file")
         check_destination(self._transcript.path, out, force=self.is_checked("force"))
         return out

@@ -6,20 +6,16 @@ from pathlib import Path
 
 from textual.widget import Widget
 
-from lapse.app.dialogs.base import Form, Tick, typed_path
+from lapse.app.dialogs.base import Tick
+from lapse.app.dialogs.sharing import SharingForm, stem_of
 from lapse.app.investigation.searching import Search
 from lapse.app.investigation.view import View
-from lapse.errors import LapseError
 from lapse.export.report import IncidentReport, check_report_destination, subject_of
 from lapse.units import counted
 
-_MOST_PREVIEWED = 4
 
-
-class ReportForm(Form[str]):
-    """Gives the sentence that says what was written. The latest search decides which incident is meant."""
-
-    DEFAULT_CLASSES = "dense"
+class ReportForm(SharingForm):
+    """The latest search decides which incident is meant."""
 
     def __init__(self, view: View, searches: Sequence[Search]) -> None:
         super().__init__("Write the incident report", "Write")
@@ -27,11 +23,11 @@ class ReportForm(Form[str]):
         subject = subject_of(view.diagnosis, view.thread, results[::-1])
         self._subject = subject.with_results([result for result in results if subject.covers(result)])
         self._left_out = len(results) - len(self._subject.results)
-        self._usual_name = f"{view.transcript.path.name.partition('.')[0].strip('-') or 'incident'}-report.md"
+        self._usual_name = f"{stem_of(view.transcript.path) or 'incident'}-report.md"
 
     def fields(self) -> Iterator[Widget]:
         yield self.field("out", "To file", self._usual_name)
-        yield Tick("Redact keys, passwords, addresses and home paths", True, id="redact")
+        yield self.redaction_tick()
         yield Tick("Replace existing files", id="force")
 
     def outlook(self) -> str:
@@ -41,23 +37,17 @@ class ReportForm(Form[str]):
         lines.append(f"It holds {counted(len(results), 'replay result')}.")
         if self._left_out:
             lines[-1] += f" It leaves out {self._left_out} about another incident."
-        return "\n".join([*lines, self._preview if self.is_checked("redact") else "Nothing is redacted."])
+        return "\n".join([*lines, self.redaction_outlook(lambda: self._replaced)])
 
     def submit(self) -> str:
         report = IncidentReport(self._subject, self._out(), self.is_checked("redact"))
         return report.write(self.is_checked("force"))
 
     @cached_property
-    def _preview(self) -> str:
-        replaced = IncidentReport(self._subject, Path(self._usual_name)).replaced
-        more = [f"and {len(replaced) - _MOST_PREVIEWED} more"] * (len(replaced) > _MOST_PREVIEWED)
-        return "\n  ".join(
-            [f"Replaces {counted(len(replaced), 'value')}.", *replaced[:_MOST_PREVIEWED], *more]
-        )
+    def _replaced(self) -> list[str]:
+        return IncidentReport(self._subject, Path(self._usual_name)).replaced
 
     def _out(self) -> Path:
-        if not self.value("out"):
-            raise LapseError("name the file to write")
-        out = typed_path(self.value("out"))
+        out = self.path("out", "file")
         check_report_destination(self._subject.diagnosis, out, self.is_checked("force"))
         return out

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 from textual.widget import Widget
 
-from lapse.app.dialogs.base import Form, typed_path
+from lapse.app.dialogs.base import Form
 from lapse.errors import LapseError
 from lapse.rules.ledger.editing import lift_rule, save_rule
 from lapse.rules.matching import Matcher
@@ -80,9 +80,7 @@ class RuleForm(Form[Path]):
         return tuple(filter(None, (value.strip() for value in self.value(name).split(_BETWEEN.strip()))))
 
     def _path(self) -> Path:
-        if not self.value("ledger"):
-            raise LapseError("Name the ledger to write.")
-        return typed_path(self.value("ledger"))
+        return self.path("ledger", "ledger")
 
 
 class LiftForm(Form[Path]):
@@ -130,6 +128,4 @@ class PinForm(Form[str]):
         return f"Pinned {self._rule.id} in {self.value('file')}."
 
     def _pin(self) -> Pin:
-        if not self.value("file"):
-            raise LapseError("Name the steering file to write.")
-        return plan_pin(self._rule, typed_path(self.value("file")), self._ledger)
+        return plan_pin(self._rule, self.path("file", "steering file"), self._ledger)

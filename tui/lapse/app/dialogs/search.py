@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
+from textual import on
 from textual.widget import Widget
+from textual.widgets import Input
 
 from lapse.app.dialogs.base import Form, Tick, typed_path
 from lapse.app.investigation.methods import Method, Plan
@@ -44,6 +46,8 @@ class SearchForm(Form[Agreed]):
         super().__init__(f"{method.verb} {incident.rule.id} at turn {incident.turn}", method.verb)
         self._method, self._incident, self._choices, self._on_event = method, incident, choices, on_event
         self._blueprints: dict[str, Blueprint] = {}
+        self._settled_repo = choices.repo
+        """Reading a project takes long, and each prefix of its path names a larger folder."""
 
     def fields(self) -> Iterator[Widget]:
         limits, offered = self._choices.limits, self._incident.offered_check
@@ -66,6 +70,8 @@ class SearchForm(Form[Agreed]):
         yield Tick("Use no stored runs", limits.fresh, id="fresh")
 
     def outlook(self) -> str:
+        if self.value("repo") not in ("", self._settled_repo):
+            return "Enter or Tab reads the project, and shows what will run."
         plan, runners, _ = self.submit()
         announcements = [runner.announcement(plan.expected_runs(runner)) for runner in runners]
         return "\n".join([*announcements, *runners[0].incident.warnings])
@@ -89,6 +95,14 @@ class SearchForm(Form[Agreed]):
             [Runner(incident, agent, choices.limits, self._on_event, blueprint) for agent in agents],
             choices,
         )
+
+    @on(Input.Blurred, "#repo")
+    @on(Input.Submitted, "#repo")
+    def _settle_repo(self, event: Input.Blurred | Input.Submitted) -> None:
+        if self.is_active and event.value.strip() not in ("", self._settled_repo):
+            event.prevent_default()  # Nothing runs before the user has seen the outlook.
+            self._settled_repo = event.value.strip()
+            self.look_ahead()
 
     def _limits(self) -> Limits:
         jobs, max_runs = parse_count(self.value("jobs")), parse_count(self.value("max-runs"))

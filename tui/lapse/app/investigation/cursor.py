@@ -1,7 +1,6 @@
 """The half of the investigation screen that looks: its regions, and the one cursor that moves them all."""
 
 from bisect import bisect_left, bisect_right
-from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -19,7 +18,6 @@ from lapse.app.screen import MainScreen
 from lapse.app.widgets.text_line import Hints, TextLine
 from lapse.diagnosis import sentences
 from lapse.diagnosis.phrases import Hits, find_phrase
-from lapse.transcript.moments import turn_at
 
 _PANES_TO_ACT_IN = ("rules", "findings", "replay")
 
@@ -33,6 +31,8 @@ class CursorScreen(MainScreen):
         self.status = "reading"
         self.has_moved = False
         self.hits: Hits | None = None
+        self._phrase = ""
+        """The latest that was asked for. Searches can end in any order."""
         self.changed: Signal[None] = Signal(self, "changed")
         """Published for a new view, and for new hits."""
         self.chart, self.panes = Chart(), Panes()
@@ -54,8 +54,8 @@ class CursorScreen(MainScreen):
 
     def show_view(self, view: View) -> None:
         is_new, self.view, self.cursor = view.thread is not self.view.thread, view, view.clamp(self.cursor)
-        if is_new and self.hits:
-            self._find(self.hits.phrase, jump=False)
+        if is_new and self._phrase:
+            self._find(self._phrase, jump=False)
         self.changed.publish(None)
         self.show_heading()
         self.show_cursor()
@@ -106,10 +106,9 @@ class CursorScreen(MainScreen):
             self.action_incident()
 
     def action_go_to(self) -> None:
-        from lapse.app.dialogs.prompt import Prompt
+        from lapse.app.dialogs.prompt import turn_prompt
 
-        hint = "a turn (71), a time (14:05, 2026-03-02 14:05) or a line (line 412)"
-        self.app.push_screen(Prompt("Go to", hint, partial(turn_at, self.view.thread)), self.jump_to)
+        self.ask(turn_prompt(self.view.thread), self.jump_to)
 
     def action_parent_thread(self) -> None:
         child = self.view.thread
@@ -131,10 +130,9 @@ class CursorScreen(MainScreen):
         self.go_to(self.cursor + self.chart.pan(direction))
 
     def action_find(self) -> None:
-        from lapse.app.dialogs.prompt import Prompt
+        from lapse.app.dialogs.prompt import phrase_prompt
 
-        prompt = Prompt("/", "a phrase; empty ends the search", str, self.hits.phrase if self.hits else "")
-        self.app.push_screen(prompt, lambda phrase: None if phrase is None else self.find(phrase))
+        self.ask(phrase_prompt(self.hits), self.find)
 
     def action_hit(self, direction: int) -> None:
         if turns := sorted(self.hits.by_turn) if self.hits else []:
@@ -142,6 +140,7 @@ class CursorScreen(MainScreen):
             self.go_to(_neighbour(turns, self.cursor, direction) or wrapped, pane="turn")
 
     def find(self, phrase: str) -> None:
+        self._phrase = phrase
         if phrase:
             self._find(phrase, jump=True)
         else:
@@ -156,6 +155,8 @@ class CursorScreen(MainScreen):
         self.run_worker(work, thread=True, group="find")
 
     def _show_hits(self, hits: Hits | None, *, jump: bool) -> None:
+        if hits and hits.phrase != self._phrase:
+            return
         self.hits = self.panes.turn.hits = hits
         self.changed.publish(None)
         self.chart.set_lane("phrase", phrase_lane(hits) if hits else None)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from msgspec.structs import asdict, replace
 
@@ -29,6 +29,8 @@ class Keeping:
     def __init__(self, screen: Investigation, selection: Selection) -> None:
         self._screen, self._selection = screen, selection
         self._view, self._diagnosis = screen.view, screen.view.diagnosis
+        self._cursor = screen.cursor
+        """The screen's own moves on if the session grows while a menu is open."""
 
     def make_rule(self) -> None:
         """From the rule under the cursor, or else from a sentence of the text there."""
@@ -72,8 +74,8 @@ class Keeping:
             if ledger.path is None or rule not in ledger.rules:
                 self._screen.tell("That rule is only a suggestion. Press a to accept it first.")
                 return
-            time = turns[self._screen.cursor - 1].time if turns else ""
-            self._screen.app.push_screen(LiftForm(rule, ledger.path, time), self._screen.judge_again)
+            time = turns[self._cursor - 1].time if turns else ""
+            self._screen.ask(LiftForm(rule, ledger.path, time), self._screen.judge_again)
 
         self._with_rule("Lift which rule?", chosen)
 
@@ -83,7 +85,7 @@ class Keeping:
 
         def chosen(rule: Rule) -> None:
             form = PinForm(rule, self._diagnosis.ledger.path, folder, transcript.format)
-            self._screen.app.push_screen(form, self._screen.tell)
+            self._screen.ask(form, self._screen.tell)
 
         self._with_rule("Pin which rule?", chosen)
 
@@ -100,10 +102,10 @@ class Keeping:
         ledger, transcript = self._diagnosis.ledger, self._diagnosis.transcript
         path = ledger.path or default_ledger(transcript.path, transcript.project)
         form = RuleForm(rule, path, exists=any(rule.id == listed.id for listed in ledger.rules))
-        self._screen.app.push_screen(form, lambda saved: self._screen.judge_again(saved, incident_turn))
+        self._screen.ask(form, lambda saved: self._screen.judge_again(saved, incident_turn))
 
     def _with_rule(self, question: str, then: Callable[[Rule], None]) -> None:
-        broken = self._view.violations.get(self._screen.cursor)
+        broken = self._view.violations.get(self._cursor)
         if rule := self._selection.rule or (broken[0].rule if broken else None):
             then(rule)
         elif self._diagnosis.rules:
@@ -119,9 +121,7 @@ class Keeping:
             then(values[0])
             return
         menu = Menu(question, [line(label, target=index) for index, label in enumerate(options)])
-        self._screen.app.push_screen(
-            menu, lambda index: then(values[index]) if isinstance(index, int) else None
-        )
+        self._screen.ask(menu, lambda index: then(values[cast("int", index)]))
 
     def _new_rule(self, text: str) -> Rule:
         return (
@@ -137,11 +137,11 @@ class Keeping:
         )
 
     def _latest_prompt(self) -> Entry | None:
-        context = reversed(list(self._view.thread.context_at(self._screen.cursor)))
+        context = reversed(list(self._view.thread.context_at(self._cursor)))
         return next((entry for entry in context if entry.is_human), None)
 
     def _offender_of_turn(self, near: Entry | None) -> Entry:
-        entries = self._view.thread.turn(self._screen.cursor).entries
+        entries = self._view.thread.turn(self._cursor).entries
         calls = [entry for entry in entries if entry.kind is Kind.CALL]
         if not calls:
             raise LapseError("This turn made no call. Put the cursor on the offending line, and press x.")

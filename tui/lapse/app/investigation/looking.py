@@ -14,6 +14,7 @@ from lapse.app.investigation.screen import Investigation
 from lapse.app.investigation.targets import open_target
 from lapse.app.look import colours_of
 from lapse.app.widgets.document import Document, line
+from lapse.diagnosis.caps import Caps, what_if
 from lapse.diagnosis.comparing import compare_contexts
 from lapse.errors import LapseError
 from lapse.transcript.entry import Entry, Kind
@@ -46,14 +47,16 @@ class Looking:
         if chart.what_if:
             chart.overlay(None)
         else:
-            self._show(CapsForm(self._view.thread), chart.overlay)
+            self._screen.ask(CapsForm(self._view.thread), self._draw_capped)
 
     def compare(self) -> None:
         label = f"Compare turn {self._screen.cursor} with"
-        self._show(Prompt(label, "a turn or a time", partial(turn_at, self._view.thread)), self._compare_with)
+        prompt = Prompt(label, "a turn or a time", partial(turn_at, self._view.thread))
+        self._screen.ask(prompt, partial(self._compare, self._screen.cursor))
 
     def provider_error(self) -> None:
-        self._show(ProviderErrorForm(self._view, self._screen.cursor), partial(open_target, self._screen))
+        form = ProviderErrorForm(self._view, self._screen.cursor)
+        self._screen.ask(form, partial(open_target, self._screen))
 
     def resume(self) -> None:
         from lapse.catalog.summary import resume_command
@@ -79,14 +82,13 @@ class Looking:
                 return entry
         raise LapseError("The log holds no answer for this turn.")
 
-    def _compare_with(self, other: int | None) -> None:
-        if other is None:
-            return
-        view, colours, (earlier, later) = (
-            self._view,
-            colours_of(self._screen),
-            sorted((other, self._screen.cursor)),
-        )
+    def _draw_capped(self, caps: Caps) -> None:
+        """For the thread as it is now, which may have grown while the form was open."""
+        self._screen.chart.overlay(what_if(self._screen.view.thread, caps))
+
+    def _compare(self, one: int, other: int) -> None:
+        view, colours = self._view, colours_of(self._screen)
+        earlier, later = sorted((one, other))
         lines = []
         for report, timeline in view.rules:
             before, after = timeline.at(earlier).state, timeline.at(later).state

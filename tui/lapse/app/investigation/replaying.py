@@ -26,14 +26,13 @@ class Replaying:
         if self._screen.search and self._screen.search.active:
             raise LapseError("A search is running. Esc stops it.")
         form = SearchForm(method, _incident(view, cursor), self._choices, self._on_event)
-        self._screen.app.push_screen(form, partial(self._start, method.verb))
+        self._screen.ask(form, partial(self._start, method.verb))
 
-    def _start(self, verb: str, agreed: Agreed | None) -> None:
-        if agreed:
-            search, self._choices = Search(verb, agreed.runners), agreed.choices
-            self._screen.show_search(search)
-            self._screen.action_show("replay")
-            self._screen.run_worker(partial(self._work, search, agreed.plan), thread=True, group="search")
+    def _start(self, verb: str, agreed: Agreed) -> None:
+        search, self._choices = Search(verb, agreed.runners), agreed.choices
+        self._screen.show_search(search)
+        self._screen.action_show("replay")
+        self._screen.run_worker(partial(self._work, search, agreed.plan), thread=True, group="search")
 
     def _work(self, search: Search, plan: Plan) -> None:
         for runner in search.runners:

@@ -85,6 +85,7 @@ class Investigation(CursorScreen):
     def on_failed(self, message: Failed) -> None:
         if not self.view.judged:
             self.fail(message.error)
+            return
         self.tell(str(message.error), problem=True)
         self.on_progressed(Progressed(""))
 
@@ -95,12 +96,11 @@ class Investigation(CursorScreen):
     def on_opened(self, message: Opened) -> None:
         self._open(message.target)
 
-    def judge_again(self, ledger: Path | None, incident_turn: int | None = None) -> None:
+    def judge_again(self, ledger: Path, incident_turn: int | None = None) -> None:
         """After the ledger has changed. Suggestions that were shown stay."""
-        if ledger:
-            self.tell(f"Saved {ledger}.")
-            self._restart(replace(self.opening, ledger=ledger, suggest=self._shows_suggestions))
-            self.go_to(incident_turn or self.cursor)
+        self.tell(f"Saved {ledger}.")
+        self._restart(replace(self.opening, ledger=ledger, suggest=self._shows_suggestions))
+        self.go_to(incident_turn or self.cursor)
 
     def show_search(self, search: "Search") -> None:
         self.searches += [search] * (search is not self.search)
@@ -122,7 +122,7 @@ class Investigation(CursorScreen):
     def action_threads(self) -> None:
         from lapse.app.dialogs.threads import thread_menu
 
-        self.app.push_screen(thread_menu(self.view, colours_of(self)), self._open)
+        self.ask(thread_menu(self.view, colours_of(self)), self._open)
 
     def action_keep(self, job: str) -> None:
         from lapse.app.investigation.keeping import Keeping

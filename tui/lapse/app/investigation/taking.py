@@ -12,14 +12,14 @@ class Taking:
 
         screen = self._screen
         found = screen.search.found if screen.search else None
-        screen.app.push_screen(ExportForm(self._view, screen.cursor, found), screen.tell)
+        screen.ask(ExportForm(self._view, screen.cursor, found), screen.tell)
 
     def report(self) -> None:
         from lapse.app.dialogs.report import ReportForm
 
-        self._screen.app.push_screen(ReportForm(self._view, self._screen.searches), self._screen.tell)
+        self._screen.ask(ReportForm(self._view, self._screen.searches), self._screen.tell)
 
     def repair(self) -> None:
         from lapse.app.dialogs.repair import RepairForm
 
-        self._screen.app.push_screen(RepairForm(self._view), self._screen.tell)
+        self._screen.ask(RepairForm(self._view), self._screen.tell)

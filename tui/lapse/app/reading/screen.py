@@ -1,6 +1,5 @@
 """The reader's screen. It shows the investigation's view and phrase, and hands its turn back on leaving."""
 
-from functools import partial
 from itertools import chain
 from typing import ClassVar
 
@@ -9,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from lapse.app import outside
-from lapse.app.dialogs.prompt import Prompt
+from lapse.app.dialogs.prompt import phrase_prompt, turn_prompt
 from lapse.app.dialogs.threads import thread_menu
 from lapse.app.dialogs.viewer import record_viewer
 from lapse.app.entry_lines import readable_text
@@ -26,7 +25,6 @@ from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.entry import Entry
 from lapse.transcript.model import Thread
-from lapse.transcript.moments import turn_at
 from lapse.units import counted
 
 
@@ -80,12 +78,10 @@ class Reader(MainScreen):
             self._page.go(at)
 
     def action_go_to(self) -> None:
-        hint = "a turn (71), a time (14:05, 2026-03-02 14:05) or a line (line 412)"
-        self.app.push_screen(Prompt("Go to", hint, partial(turn_at, self._page.view.thread)), self._go_to)
+        self.ask(turn_prompt(self._page.view.thread), self._go_to)
 
     def action_find(self) -> None:
-        phrase = self._page.hits.phrase if self._page.hits else ""
-        self.app.push_screen(Prompt("/", "a phrase; empty ends the search", str, phrase), self._find)
+        self.ask(phrase_prompt(self._page.hits), self._find)
 
     def action_hit(self, direction: int) -> None:
         page = self._page
@@ -96,7 +92,7 @@ class Reader(MainScreen):
                 page.reveal(at)
 
     def action_threads(self) -> None:
-        self.app.push_screen(thread_menu(self._page.view, colours_of(self)), self._enter)
+        self.ask(thread_menu(self._page.view, colours_of(self)), self._enter)
 
     def action_fold(self) -> None:
         self._page.action_choose()
@@ -125,7 +121,7 @@ class Reader(MainScreen):
 
     def action_leave(self) -> None:
         self._investigation.jump_to(self._page.turn)
-        self.dismiss()
+        super().action_leave()
 
     def _entry(self) -> Entry:
         """The one under the cursor. On a note, the next in its turn, or else the last before it."""
@@ -146,10 +142,9 @@ class Reader(MainScreen):
             self._follow()
             self._go_to(1)
 
-    def _find(self, phrase: str | None) -> None:
-        if phrase is not None:
-            self._awaited_phrase = phrase
-            self._investigation.find(phrase)
+    def _find(self, phrase: str) -> None:
+        self._awaited_phrase = phrase
+        self._investigation.find(phrase)
 
     def _follow(self) -> None:
         view, hits = self._investigation.view, self._investigation.hits
