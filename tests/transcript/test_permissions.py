@@ -5,8 +5,9 @@ import tomllib
 import pytest
 
 from lapse.transcript.formats import FORMAT_NAMES
-from lapse.transcript.formats.permissions import AGENT_NAMES, denials, is_in_agent_folder, steering_file_of
+from lapse.transcript.formats.permissions import AGENT_NAMES, denials, steering_file_of
 from lapse.transcript.formats.permissions.prefixes import command_prefixes
+from lapse.transcript.formats.storage import is_in_agent_folder
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,13 @@ def test_agents_folders(tmp_path, monkeypatch):
     assert is_in_agent_folder(tmp_path / "moved/sessions/a.jsonl")
     assert is_in_agent_folder(tmp_path / ".claude/projects/a/b.jsonl")
     assert not is_in_agent_folder(tmp_path / "app/.claude/worktrees/fix/lapse.yaml")
+
+
+@pytest.mark.parametrize(
+    ("variable", "inside"),
+    [("XDG_DATA_HOME", "opencode/a"), ("PI_CODING_AGENT_SESSION_DIR", "a"), ("CLAUDE_CONFIG_DIR", "a")],
+)
+def test_a_folder_that_a_variable_moved_is_still_the_agents(scratch_home, monkeypatch, variable, inside):
+    monkeypatch.setenv(variable, "~/moved")
+    assert is_in_agent_folder(scratch_home / "moved" / inside)
+    assert not is_in_agent_folder(scratch_home / "project" / inside)

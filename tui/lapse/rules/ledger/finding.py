@@ -6,7 +6,7 @@ from pathlib import Path
 from lapse.errors import LapseError
 from lapse.rules.ledger.loading import STEERING_FILES, load_ledger, rules_in
 from lapse.rules.rule import Ledger
-from lapse.transcript.formats.permissions import is_in_agent_folder
+from lapse.transcript.formats.storage import is_in_agent_folder
 
 _USUAL_NAME = "lapse.yaml"
 _YAML_NAMES = (_USUAL_NAME, "lapse.yml")

@@ -30,9 +30,6 @@ class Forbidden(Struct, frozen=True):
 class Agent(Struct, frozen=True):
     name: str
     steering_file: str
-    folders: tuple[str, ...]
-    folder_variable: str
-    """The environment variable that moves its folder, if it has one."""
     deny: Callable[[Forbidden], list[Denial]]
 
 

@@ -32,4 +32,4 @@ def _path(glob: str) -> str:
     return glob if glob.startswith(("/", "~/", "**/")) else f"/{glob}" if anchored else f"**/{glob}"
 
 
-AGENT = Agent("claude-code", "CLAUDE.md", (".claude",), "CLAUDE_CONFIG_DIR", _deny)
+AGENT = Agent("claude-code", "CLAUDE.md", _deny)

@@ -18,4 +18,4 @@ def _deny(forbidden: Forbidden) -> list[Denial]:
     return translation.denials(".codex/rules/lapse.rules", "\n".join(rules))
 
 
-AGENT = Agent("codex", "AGENTS.md", (".codex",), "CODEX_HOME", _deny)
+AGENT = Agent("codex", "AGENTS.md", _deny)

@@ -27,4 +27,4 @@ def _rule(**conditions: str | list[str]) -> str:
     return "\n".join(["[[rule]]", *(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in pairs.items())])
 
 
-AGENT = Agent("gemini", "GEMINI.md", (".gemini",), "", _deny)
+AGENT = Agent("gemini", "GEMINI.md", _deny)

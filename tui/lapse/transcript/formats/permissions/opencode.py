@@ -41,4 +41,4 @@ def _wildcards(glob: str) -> list[str]:
     return [*forms, *(f"*/{form}" for form in forms)] if at_any_depth else forms
 
 
-AGENT = Agent("opencode", "AGENTS.md", (".opencode", "share/opencode", ".config/opencode"), "", _deny)
+AGENT = Agent("opencode", "AGENTS.md", _deny)

@@ -8,4 +8,4 @@ def _deny(_: Forbidden) -> list[Denial]:
     return [Denial("pi", "", "", note)]
 
 
-AGENT = Agent("pi", "AGENTS.md", (".pi",), "PI_CODING_AGENT_DIR", _deny)
+AGENT = Agent("pi", "AGENTS.md", _deny)

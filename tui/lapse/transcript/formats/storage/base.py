@@ -35,7 +35,12 @@ class Identity(Struct, frozen=True):
 class Storage(Struct, frozen=True):
     format: str
     agent: str
+    home: Callable[[], Path]
+    """Its own folder, wherever a variable has moved that."""
+    home_names: tuple[str, ...]
+    """How that folder, a copy of it, or its like in a project is usually spelled."""
     folders: Callable[[], list[Path]]
+    """Those that hold its sessions."""
     glance: Callable[[str], Glance | None]
     """None unless the path is named as this agent names its sessions."""
     identity: Callable[[Transcript], Identity]

@@ -1,6 +1,7 @@
 """Claude Code: a folder for each project, and beside each session a folder with its subagents."""
 
 import re
+from pathlib import Path
 
 from lapse.transcript.entry import Entry
 from lapse.transcript.formats import fields
@@ -9,6 +10,10 @@ from lapse.transcript.formats.storage.base import Glance, Identity, Storage, fol
 from lapse.transcript.model import Transcript
 
 _SESSION = re.compile(rf"({UUID}|agent-\w+)\.jsonl(?:\.gz)?")
+
+
+def _home() -> Path:
+    return folder_in("CLAUDE_CONFIG_DIR", ".claude")
 
 
 def _glance(path: str) -> Glance | None:
@@ -33,7 +38,9 @@ def _copied_id(entry: Entry) -> str:
 STORAGE = Storage(
     "claude-code",
     "Claude Code",
-    lambda: [folder_in("CLAUDE_CONFIG_DIR", ".claude") / "projects"],
+    _home,
+    (".claude",),
+    lambda: [_home() / "projects"],
     _glance,
     _identity,
     ("claude", "--resume"),

@@ -1,6 +1,7 @@
 """Codex: rollouts filed by day, among which only the header tells a subagent from a session."""
 
 import re
+from pathlib import Path
 
 from lapse.transcript.formats import fields
 from lapse.transcript.formats.fields import UUID
@@ -16,6 +17,10 @@ from lapse.transcript.formats.storage.base import (
 from lapse.transcript.model import Transcript
 
 _ROLLOUT = re.compile(rf"rollout-.*?({UUID}).*\.jsonl(?:\.gz)?")
+
+
+def _home() -> Path:
+    return folder_in("CODEX_HOME", ".codex")
 
 
 def _glance(path: str) -> Glance | None:
@@ -36,7 +41,9 @@ def _identity(transcript: Transcript) -> Identity:
 STORAGE = Storage(
     "codex",
     "Codex",
-    lambda: [folder_in("CODEX_HOME", ".codex") / name for name in ("sessions", "archived_sessions")],
+    _home,
+    (".codex",),
+    lambda: [_home() / name for name in ("sessions", "archived_sessions")],
     _glance,
     _identity,
     ("codex", "resume"),

@@ -2,12 +2,17 @@
 
 import os
 import re
+from pathlib import Path
 
 from lapse.transcript.formats.fields import UUID
 from lapse.transcript.formats.storage.base import Glance, Identity, Storage, folder_in, head_of, text_in
 from lapse.transcript.model import Transcript
 
 _CHAT = re.compile(rf"/chats/(?:session-|({UUID})/)[^/]*\.jsonl?$")
+
+
+def _home() -> Path:
+    return folder_in("GEMINI_CLI_HOME", "") / ".gemini"
 
 
 def _glance(path: str) -> Glance | None:
@@ -25,7 +30,9 @@ def _identity(transcript: Transcript) -> Identity:
 STORAGE = Storage(
     "gemini",
     "Gemini CLI",
-    lambda: [folder_in("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"],
+    _home,
+    (".gemini",),
+    lambda: [_home() / "tmp"],
     _glance,
     _identity,
     ("gemini", "--resume"),

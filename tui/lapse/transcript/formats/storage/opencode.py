@@ -9,6 +9,10 @@ from lapse.transcript.formats.storage.base import Glance, Identity, Storage, fol
 from lapse.transcript.input import Input
 
 
+def _home() -> Path:
+    return folder_in("XDG_DATA_HOME", ".local/share") / "opencode"
+
+
 def sessions_in(database: Path) -> Iterator[tuple[Glance, float]]:
     """Each session that is no subagent, and when it or one of its subagents was last updated."""
     from lapse.transcript.formats.opencode.database import Database  # Only its users pay for SQLite.
@@ -31,7 +35,9 @@ def _glance(path: str) -> Glance | None:
 STORAGE = Storage(
     "opencode",
     "opencode",
-    lambda: [folder_in("XDG_DATA_HOME", ".local/share") / "opencode"],
+    _home,
+    (".opencode", "share/opencode", ".config/opencode"),
+    lambda: [_home()],
     _glance,
     lambda transcript: Identity(transcript.session_id),
     ("opencode", "--session"),

@@ -12,8 +12,12 @@ from lapse.transcript.model import Transcript
 _SESSION = re.compile(r"\d{4}-[\dTZ-]+_([\w.-]+?)\.jsonl(?:\.gz)?")
 
 
+def _home() -> Path:
+    return folder_in("PI_CODING_AGENT_DIR", ".pi/agent")
+
+
 def _folders() -> list[Path]:
-    usual = folder_in("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
+    usual = _home() / "sessions"
     moved = "PI_CODING_AGENT_SESSION_DIR"
     return [folder_in(moved, ""), usual] if os.environ.get(moved) else [usual]
 
@@ -29,4 +33,4 @@ def _identity(transcript: Transcript) -> Identity:
     return Identity(transcript.session_id, next(reversed(re.findall(UUID, origin)), ""))
 
 
-STORAGE = Storage("pi", "pi", _folders, _glance, _identity, ("pi", "--session"))
+STORAGE = Storage("pi", "pi", _home, (".pi",), _folders, _glance, _identity, ("pi", "--session"))
