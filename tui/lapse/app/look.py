@@ -77,7 +77,6 @@ STATE_SIGNS = {
     State.DROPPED: "·",
     State.CONTRADICTED: "≠",
 }
-"""From best to worst. Where turns share a column, the worst shows."""
 ESTIMATE, FINDING, LOOP = "•", "!", "↻"
 VIOLATION, BLOCKED, COMPACTION, CURSOR = "✗", "⊘", "┊", "▲"
 

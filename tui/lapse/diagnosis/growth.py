@@ -17,6 +17,8 @@ from lapse.transcript.model import Loss, Thread
 _LARGEST = 10
 _SMALLEST_REREAD = 100
 _RECENT_TURNS = 20
+# A window far above the peak would flatten a chart, so it is then only named.
+_WINDOW_IN_VIEW_FROM = 0.3
 
 
 class Share(NamedTuple):
@@ -44,6 +46,12 @@ class Filling(Struct, frozen=True):
     rereads: list[Share]
     """Files read again unchanged: the tokens and the times beyond the first."""
     outlook: Outlook
+
+
+def chart_ceiling(thread: Thread) -> int:
+    """The tokens at the top of the thread's chart."""
+    peak = max((turn.input_tokens for turn in thread.turns), default=0)
+    return max(1, peak, thread.window if peak >= thread.window * _WINDOW_IN_VIEW_FROM else 0)
 
 
 def filling_at(thread: Thread, number: int, project: str) -> Filling:

@@ -17,6 +17,16 @@ class State(StrEnum):
 LOST = frozenset({State.WEAKENED, State.CONTRADICTED, State.DROPPED})
 """The states that count as something found."""
 
+BEST_TO_WORST = (
+    State.UNSTATED, State.KEPT, State.LIFTED, State.UNKNOWN,
+    State.UNSURE, State.WEAKENED, State.DROPPED, State.CONTRADICTED,
+)  # fmt: skip
+
+
+def worse(one: State, other: State) -> State:
+    """The one that a chart shows where turns share a column."""
+    return max(one, other, key=BEST_TO_WORST.index)
+
 
 class Cause(StrEnum):
     """The rule's state at the violation, or for a kept rule one of the last three."""

@@ -151,14 +151,14 @@ class Chart(Widget):
         scale = self._scale = Scale(
             first, first + turns - 1, width - self._margin - (15 if width < _NARROW else 22)
         )
-        ticks = {0: short_count(plot.ceiling(view)), bar_rows - 1: "0"}
+        ticks = {0: short_count(view.ceiling), bar_rows - 1: "0"}
         labels = [(f"{ticks.get(y, '')} ┤".rjust(self._margin), colours.muted) for y in range(bar_rows)]
         labels += [(_fitted(f" {lane.label}", self._margin - 1) + " ", "") for lane in self._lanes]
         rows = plot.bars(view, scale, bar_rows, colours) + [
             lane.cells(scale, colours) for lane in self._lanes
         ]
         if self.what_if:
-            plot.draw_curve(rows[:bar_rows], self.what_if.curve, plot.ceiling(view), scale, colours)
+            plot.draw_curve(rows[:bar_rows], self.what_if.curve, view.ceiling, scale, colours)
         gap = (" " * (scale.room - scale.width + 1), "")
         self._rows = [self._segments([label, *row, gap]) for label, row in zip(labels, rows, strict=True)]
         self._drawn_for = (self.size, colours, self._span)

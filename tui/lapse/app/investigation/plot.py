@@ -8,6 +8,7 @@ from lapse.app.investigation.scale import Scale
 from lapse.app.investigation.view import View
 from lapse.app.look import Colours
 from lapse.diagnosis.result import RuleReport
+from lapse.rules.states import worse
 from lapse.rules.timeline import Timeline
 from lapse.transcript.context import Split
 
@@ -17,19 +18,11 @@ Cell = tuple[str, str]
 EMPTY: Cell = (" ", "")
 _EIGHTHS = " ▁▂▃▄▅▆▇"
 _SUMMARY = Split._fields.index("summary")
-_SEVERITY = {state: rank for rank, state in enumerate(look.STATE_SIGNS)}
-# A window far above the peak would flatten the chart, so it is then only named.
-_WINDOW_IN_VIEW_FROM = 0.3
-
-
-def ceiling(view: View) -> int:
-    peak, window = max(view.tokens, default=0), view.thread.window
-    return max(1, peak, window if peak >= window * _WINDOW_IN_VIEW_FROM else 0)
 
 
 def bars(view: View, scale: Scale, height: int, colours: Colours) -> list[list[Cell]]:
     """Top row first. A column of several turns shows the highest, or the one just after its compaction."""
-    top, cuts = ceiling(view), compaction_columns(view, scale)
+    top, cuts = view.ceiling, compaction_columns(view, scale)
     limit_row = min(height - 1, view.thread.window * height // top) if 0 < view.thread.window <= top else -1
     columns = []
     for column in range(scale.width):
@@ -57,7 +50,7 @@ def lane(view: View, report: RuleReport, timeline: Timeline, scale: Scale, colou
     states = [timeline.at(scale.turns_at(column)[0]).state for column in range(scale.width)]
     for change in timeline.standings:
         if (column := scale.column_of(change.turn)) is not None:
-            states[column] = max(states[column], change.state, key=_SEVERITY.__getitem__)
+            states[column] = worse(states[column], change.state)
     cells = [(look.STATE_SIGNS[state], colours.of_state(state)) for state in states]
     cuts = compaction_columns(view, scale)
     # Where compactions crowd, their marks would hide the states; the bars above still show each one.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
-from lapse.diagnosis.growth import Filling, filling_of
+from lapse.diagnosis.growth import Filling, chart_ceiling, filling_of
 from lapse.diagnosis.result import Diagnosis, Finding, RuleReport, Violation
 from lapse.rules.states import State
 from lapse.rules.timeline import Timeline
@@ -21,6 +21,7 @@ class View:
         self.thread = next((t for t in self.transcript.threads if t.id == thread_id), self.transcript.main)
         self.last_turn = len(self.thread.turns)
         self.tokens = [turn.input_tokens for turn in self.thread.turns]
+        self.ceiling = chart_ceiling(self.thread)
         self.rules: list[tuple[RuleReport, Timeline]] = [
             (report, report.timelines.get(self.thread.id, Timeline())) for report in diagnosis.rules
         ]

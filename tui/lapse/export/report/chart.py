@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from itertools import accumulate, groupby
 from math import ceil
 
+from lapse.diagnosis.growth import chart_ceiling
 from lapse.diagnosis.result import RuleReport
 from lapse.export.report import svg
 from lapse.export.report.pen import Pen
 from lapse.export.report.subject import Subject
 from lapse.printable import one_line
-from lapse.rules.states import State
+from lapse.rules.states import BEST_TO_WORST, State, worse
 from lapse.transcript.captions import SOURCE_NAMES
 from lapse.transcript.model import Thread
 from lapse.units import short_count
@@ -24,17 +25,11 @@ _MOST_COLUMNS = 300
 _ROW = 22
 _KEYS_IN_A_ROW, _KEY_WIDTH = 6, 140
 _LONGEST_NAME = 28
-# A window far above the peak would flatten the chart, so it is then only named.
-_WINDOW_IN_VIEW_FROM = 0.3
-_BEST_TO_WORST = (
-    State.UNSTATED, State.KEPT, State.LIFTED, State.UNKNOWN,
-    State.UNSURE, State.WEAKENED, State.DROPPED, State.CONTRADICTED,
-)  # fmt: skip
 _MARKS = {
     "blocked": "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0m1.5 3.5l7-7",
     "violation": "m-5-5l10 10m0-10l-10 10",
 }
-_KEY_ORDER = ("window", "compaction", *_BEST_TO_WORST, *_MARKS)
+_KEY_ORDER = ("window", "compaction", *BEST_TO_WORST, *_MARKS)
 
 
 def chart(subject: Subject, pen: Pen) -> str:
@@ -47,8 +42,7 @@ class _Chart:
         self._rules = {r: one_line(pen.plain(r.rule.id), _LONGEST_NAME) for r in subject.diagnosis.rules}
         self._turns = max(1, len(self._thread.turns))
         self._left = max([_LEAST_LEFT, *(svg.width_of(name) + 24 for name in self._rules.values())])
-        peak, window = max((turn.input_tokens for turn in self._thread.turns), default=0), self._thread.window
-        self._ceiling = max(1, peak, window if peak >= window * _WINDOW_IN_VIEW_FROM else 0)
+        self._ceiling = chart_ceiling(self._thread)
         self._lanes_top = _BOTTOM + 36
         self._drawn: set[str] = set()
         """The styles of line that the legend must explain."""
@@ -117,7 +111,7 @@ class _Chart:
         y = self._lanes_top + _ROW * row
         yield svg.label(self._left - 8, y + 4, self._rules[report], "end", "ink")
         spans = self._spans(report)
-        for state in _BEST_TO_WORST[1:]:
+        for state in BEST_TO_WORST[1:]:
             yield self._line(state, "".join(f"M{x} {y}H{end}" for own, x, end in spans if own is state))
         marks = {
             ("blocked" if violation.blocked else "violation", self._x(turn + 0.5))
@@ -137,7 +131,7 @@ class _Chart:
         for change, end in zip(changes, [*(c.turn for c in changes[1:]), self._turns + 1], strict=True):
             start = self._x(change.turn)
             for x in range(start, max(start + 1, self._x(end))):
-                pixels[x] = max(pixels.get(x, change.state), change.state, key=_BEST_TO_WORST.index)
+                pixels[x] = worse(pixels.get(x, change.state), change.state)
         runs = ((state, list(xs)) for state, xs in groupby(pixels, key=pixels.__getitem__))
         return [(state, xs[0], xs[-1] + 1) for state, xs in runs]
 
