@@ -89,7 +89,7 @@ def test_pin_writes_once_and_prints_the_settings_of_the_files_agent(lapse, no_pu
     ("flags", "answer", "written"), [([], "y", True), ([], "n", False), (["--dry-run"], "y", False)]
 )
 def test_pin_shows_the_diff_and_asks(lapse, no_push, tmp_path, monkeypatch, flags, answer, written):
-    monkeypatch.setattr("lapse.cli.rules.pin._has_terminal", lambda: True)
+    monkeypatch.setattr("lapse.cli.rules.pin.can_ask", lambda: True)
     result = lapse("rules", "pin", "no-push", "--to", "AGENTS.md", "--json", *flags, stdin=answer)
     assert "+- Never push" in result.output
     assert (tmp_path / "AGENTS.md").exists() == written

@@ -33,12 +33,16 @@ def read_text(path: Path) -> str:
         raise LapseError.from_os_error(error, path) from error
 
 
+def check_free(path: Path, overwrite: bool) -> None:
+    if not overwrite and os.path.lexists(path):
+        raise LapseError("already exists; name another file, or pass --force", path)
+
+
 def write_atomically(
     path: Path, content: str | bytes | Iterator[bytes], *, overwrite: bool = True, private: bool = False
 ) -> None:
     """Writes the whole file or nothing. An existing file keeps its mode, and a link to it stays a link."""
-    if not overwrite and os.path.lexists(path):
-        raise LapseError("already exists; name another file, or pass --force", path)
+    check_free(path, overwrite)
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")

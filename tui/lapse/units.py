@@ -1,7 +1,9 @@
 """Spells and reads counts and times the same way on every screen and in every report."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import groupby, pairwise
 
 from lapse.errors import LapseError
 
@@ -33,13 +35,25 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def sparkline(values: list[int], width: int, top: int = 0) -> str:
-    """One bar for each value, or for the highest of each stretch when there are more than `width`."""
-    columns, top = min(width, len(values)), max([top, 1, *values])
-    stretches = (
-        values[n * len(values) // columns : (n + 1) * len(values) // columns] for n in range(columns)
+def turn_ranges(turns: Sequence[int], most: int | None = None) -> str:
+    """turns 3, 7-9, 12, …"""
+    runs = [[turn for _, turn in run] for _, run in groupby(enumerate(turns), lambda at: at[1] - at[0])]
+    spelled = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:most]]
+    return ("turn " if len(turns) == 1 else "turns ") + ", ".join(
+        spelled + ["…"] * (len(runs) > len(spelled))
     )
-    return "".join("▁▂▃▄▅▆▇█"[max(stretch) * 7 // top] for stretch in stretches)
+
+
+def peaks(values: Sequence[int], columns: int) -> list[int]:
+    """The highest value in each column. With more columns than values, each value fills several."""
+    starts = [column * len(values) // columns for column in range(columns)]
+    return [max(values[start : max(end, start + 1)]) for start, end in pairwise([*starts, len(values)])]
+
+
+def sparkline(values: Sequence[int], width: int, top: int = 0) -> str:
+    """One bar for each value, or for the highest of each stretch when there are more than `width`."""
+    top = max([top, 1, *values])
+    return "".join("▁▂▃▄▅▆▇█"[peak * 7 // top] for peak in peaks(values, min(width, len(values))))
 
 
 def parse_time(text: str) -> datetime:

@@ -29,7 +29,7 @@ from lapse.transcript.formats.storage.base import Identity
 from lapse.transcript.loading import load
 from lapse.transcript.model import MAIN, Thread, Transcript
 from lapse.transcript.shell import effects_of, may_write
-from lapse.units import parse_time
+from lapse.units import parse_time, peaks
 
 _CURVE_POINTS = 32
 _TITLE_CHARACTERS = 120
@@ -92,7 +92,7 @@ def _summary(diagnosis: Diagnosis) -> Summary:
         project=printable(transcript.project),
         model=one_line(next((turn.model for turn in reversed(main.turns) if turn.model), "")),
         times=tuple(_seconds(turn.time) for turn in main.turns),
-        curve=_curve([turn.input_tokens for turn in main.turns]),
+        curve=tuple(peaks([turn.input_tokens for turn in main.turns], min(_CURVE_POINTS, len(main.turns)))),
         compactions=len(main.compactions),
         rules=tuple(map(_tally, diagnosis.rules)),
         findings=len(diagnosis.findings),
@@ -124,13 +124,6 @@ def _seconds(time: str) -> int:
     except LapseError:
         return 0
     return seconds if 0 < seconds < _LATEST_SECONDS else 0
-
-
-def _curve(tokens: list[int]) -> tuple[int, ...]:
-    points = min(_CURVE_POINTS, len(tokens))
-    return tuple(
-        max(tokens[n * len(tokens) // points : (n + 1) * len(tokens) // points]) for n in range(points)
-    )
 
 
 def _edited(transcript: Transcript) -> dict[str, list[int]]:

@@ -1,11 +1,12 @@
 """The `lapse` command. Each subcommand is a module of this package, imported only when it is used."""
 
 import gc
-from importlib import import_module
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from lapse.cli.lazy import LazyGroup
 from lapse.cli.output import Exit, complain
 from lapse.errors import LapseError
 from lapse.version import __version__
@@ -33,21 +34,16 @@ COMMANDS = (
 )
 
 
-class _Lapse(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"lapse.cli.{cmd_name}").command
-        return command
+class _Lapse(LazyGroup):
+    package, modules = __name__, COMMANDS
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_command = (
             args[0] in (*COMMANDS, "--version", *ctx.help_option_names) if args else ctx.resilient_parsing
         )
         if not is_command:
+            if args and not ctx.resilient_parsing:
+                _refuse_misspelt_command(ctx, args[0])
             args = ["open", *args]
         return super().parse_args(ctx, args)
 
@@ -68,6 +64,15 @@ class _Lapse(click.Group):
             # Click would exit with 1, which here means that something was found.
             complain("interrupted")
             ctx.exit(Exit.INTERRUPTED)
+
+
+def _refuse_misspelt_command(ctx: click.Context, word: str) -> None:
+    """Any other word is taken for a path or a session's id."""
+    if word.isalpha() and not os.path.lexists(word):
+        from difflib import get_close_matches
+
+        if meant := get_close_matches(word, COMMANDS, cutoff=0.75):
+            ctx.fail(f"No such command or file {word!r}. Did you mean {' or '.join(map(repr, meant))}?")
 
 
 @click.group(cls=_Lapse, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -48,7 +48,7 @@ def command(
 
     Exit status: 0 not reproduced, 1 confirmed, 2 bad usage or input, 3 unconfirmed or the agent failed.
     """
-    if len(options.agents) + len(options.commands) > 1:
+    if len(options.choices()) > 1:
         raise LapseError("a repro is made with one agent; `lapse repro` can then run it on several")
     check_repro_destination(out, force)
     (runner,) = options.runners(opening.diagnose(), opening.thread)

@@ -12,6 +12,8 @@ import click
 from lapse.printable import as_ascii, is_unicode_terminal, printable
 
 SCHEMA = 1
+TONE_COLOURS = {"broken": "red", "lost": "yellow", "fine": "green"}
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Exit(IntEnum):
@@ -50,6 +52,10 @@ def note(text: str) -> None:
 
 def complain(text: str) -> None:
     note(f"lapse: {text}")
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def print_json(result: Mapping[str, object]) -> None:

@@ -7,7 +7,7 @@ import click
 
 from lapse.cli.agent_options import AgentOptions, agent_options
 from lapse.cli.options import PATH, TOKENS, caps_options, json_option, transcript_options
-from lapse.cli.output import finish, say, say_parts
+from lapse.cli.output import DIFF_COLOURS, finish, say, say_parts
 from lapse.cli.searching import agreed, print_searches, status_of
 from lapse.diagnosis.caps import Caps
 from lapse.diagnosis.opening import Opening
@@ -17,7 +17,6 @@ from lapse.replay.histories import Wanted
 from lapse.replay.layout import patch_columns, rate_table
 
 _COUNT = click.IntRange(min=1)
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command("replay", short_help="Run the task under several histories, and compare.")
@@ -69,5 +68,5 @@ def print_comparison(heading: str, result: Comparison) -> None:
     say(heading + result.sentence, bold=True)
     say("\n" + "\n".join(rate_table(result)))
     for row in patch_columns(result, shutil.get_terminal_size().columns):
-        say_parts([(cell, _DIFF_COLOURS.get(cell[:1])) for cell in row])
+        say_parts([(cell, DIFF_COLOURS.get(cell[:1])) for cell in row])
     say()

@@ -6,7 +6,7 @@ from typing import NoReturn
 import click
 
 from lapse.cli.options import json_option, transcript_options
-from lapse.cli.output import Exit, finish, print_json, say
+from lapse.cli.output import TONE_COLOURS, Exit, finish, print_json, say
 from lapse.diagnosis import sentences
 from lapse.diagnosis.as_json import report_json
 from lapse.diagnosis.following import POLL_SECONDS, Following, news
@@ -19,7 +19,6 @@ from lapse.transcript.captions import entry_gist, thread_caption
 from lapse.transcript.model import Thread, Transcript
 from lapse.units import counted, short_count, sparkline
 
-_COLOURS = {"broken": "red", "lost": "yellow", "unclear": None, "fine": "green"}
 _MOST_LISTED = 20
 _SPARK_WIDTH = 60
 
@@ -74,7 +73,7 @@ def _show(diagnosis: Diagnosis, opening: Opening, as_json: bool) -> None:
 
 def _print(diagnosis: Diagnosis, thread: Thread) -> None:
     transcript, answer = diagnosis.transcript, sentences.answer(diagnosis)
-    say(f"{sentences.SIGNS[answer.tone]} {answer.text}", colour=_COLOURS[answer.tone], bold=True)
+    say(f"{sentences.SIGNS[answer.tone]} {answer.text}", colour=TONE_COLOURS.get(answer.tone), bold=True)
     say(sentences.overview(transcript, thread))
     _print_tokens(thread)
     _section(

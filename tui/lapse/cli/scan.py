@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
-from itertools import groupby
 from pathlib import Path
 
 import click
@@ -15,13 +14,12 @@ from lapse.catalog.scanning import RuleTotal, rule_totals, scan
 from lapse.catalog.searching import edited, on_date
 from lapse.catalog.summary import Summary, parents
 from lapse.cli.options import PATH, json_option
-from lapse.cli.output import Exit, finish, note, print_json, say, say_parts
+from lapse.cli.output import TONE_COLOURS, Exit, finish, note, print_json, say, say_parts
 from lapse.cli.sessions import say_where_it_looked, shown
 from lapse.diagnosis.sentences import SIGNS
 from lapse.printable import one_line
-from lapse.units import counted
+from lapse.units import counted, turn_ranges
 
-_COLOURS = {"broken": "red", "lost": "yellow", "fine": "green"}
 _SECONDS_BETWEEN_REDRAWS = 0.1
 _SECONDS_BETWEEN_LINES = 2.0
 
@@ -125,7 +123,7 @@ def _as_json(summary: Summary, turns: list[int] | None, parent: Path | None) -> 
 
 
 def _say_session(summary: Summary, turns: list[int] | None) -> None:
-    last, colour = summary.last_time, _COLOURS.get(summary.tone)
+    last, colour = summary.last_time, TONE_COLOURS.get(summary.tone)
     facts = [summary.agent, *([f"{last:%Y-%m-%d %H:%M}"] if last else []), counted(summary.turns, "turn")]
     facts += [counted(summary.compactions, "compaction")] if summary.compactions else []
     sign = (SIGNS[summary.tone], colour) if summary.rules else ("·", None)
@@ -138,13 +136,7 @@ def _say_session(summary: Summary, turns: list[int] | None) -> None:
     if summary.findings:
         say(f"  damaged: {counted(summary.findings, 'finding')}; see lapse audit", colour="yellow")
     if turns:
-        say(f"  {'turn' if len(turns) == 1 else 'turns'} {_spans(turns)}")
-
-
-def _spans(turns: list[int]) -> str:
-    """3, 7-9."""
-    runs = ([turn for _, turn in run] for _, run in groupby(enumerate(turns), lambda at: at[1] - at[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+        say(f"  {turn_ranges(turns)}")
 
 
 def _say_totals(listed: list[Summary], read: int, unreadable: list[Summary]) -> None:

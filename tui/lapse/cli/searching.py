@@ -1,13 +1,12 @@
 """How a command runs a search: the question before the first run, progress, and the shared JSON."""
 
 import signal
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import click
 
-from lapse.cli.output import Exit, note, print_json
+from lapse.cli.output import Exit, can_ask, note, print_json
 from lapse.errors import LapseError
 from lapse.export.searches import search_json
 from lapse.printable import printable
@@ -23,7 +22,7 @@ def agreed(runners: Sequence[Runner], expected_runs: Callable[[Runner], int], ye
         note(f"Warning: {warning}")
     for runner in runners:
         note(runner.announcement(expected_runs(runner)))
-    if not yes and not _can_ask():
+    if not yes and not can_ask():
         raise LapseError("there is no terminal to ask on; pass --yes to run the agent")
     if not yes and not agrees("Go ahead?"):
         raise LapseError("nothing was run")
@@ -55,7 +54,7 @@ def _one_interrupt() -> Iterator[None]:
 
 
 def agrees(question: str) -> bool:
-    return _can_ask() and click.confirm(printable(question), err=True)
+    return can_ask() and click.confirm(printable(question), err=True)
 
 
 def show_progress() -> Callable[[Event], None]:
@@ -93,7 +92,3 @@ def print_searches(runners: Sequence[Runner], results: Sequence[Mapping[str, obj
     """The first agent's result stands at the top, and every agent's under `agents`."""
     each = [search_json(runner, result) for runner, result in zip(runners, results, strict=True)]
     print_json({**each[0], "agents": [{k: v for k, v in one.items() if k != "run_log"} for one in each]})
-
-
-def _can_ask() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty())

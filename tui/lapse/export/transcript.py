@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from lapse.diagnosis.result import Diagnosis
 from lapse.errors import LapseError
-from lapse.files import write_atomically
+from lapse.files import check_free, write_atomically
 from lapse.redact import Redactor
 from lapse.replay.incident import Incident
 from lapse.replay.slices import Slice
@@ -85,8 +85,7 @@ def check_destination(diagnosis: Diagnosis, out: Path, overwrite: bool) -> None:
     if any(_same_file(out, Path(thread.file)) for thread in diagnosis.transcript.threads):
         raise LapseError("is the transcript itself; name another file", out)
     for path in (out, ledger_beside(out)) if diagnosis.rules else (out,):
-        if os.path.lexists(path) and not overwrite:
-            raise LapseError("already exists; name another file, or pass --force", path)
+        check_free(path, overwrite)
 
 
 class _Draft:

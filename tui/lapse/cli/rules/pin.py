@@ -8,14 +8,12 @@ import click
 from msgspec import to_builtins
 
 from lapse.cli.options import json_option
-from lapse.cli.output import note, print_json, say
+from lapse.cli.output import DIFF_COLOURS, can_ask, note, print_json, say
 from lapse.cli.rules.common import existing_ledger, ledger_option
 from lapse.errors import LapseError
 from lapse.rules.ledger.editing import rule_named
 from lapse.rules.pin import Pin, denials_for, plan_pin
 from lapse.transcript.formats.permissions import AGENT_NAMES, Denial, agents_loading
-
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command("pin")
@@ -60,7 +58,7 @@ def command(
     pin = plan_pin(rule, steering_file, path)
     writes = bool(pin.diff) and not dry_run
     if not as_json:
-        _show_diff(pin, lambda line: say(line, colour=_DIFF_COLOURS.get(line[:1])))
+        _show_diff(pin, lambda line: say(line, colour=DIFF_COLOURS.get(line[:1])))
     if writes and not yes:
         _ask(pin, diff_seen=not as_json and sys.stdout.isatty())
     if writes:
@@ -84,16 +82,12 @@ def _show_diff(pin: Pin, show: Callable[[str], None]) -> None:
 
 
 def _ask(pin: Pin, diff_seen: bool) -> None:
-    if not _has_terminal():
+    if not can_ask():
         raise LapseError("there is no terminal to ask on; pass --yes to write it", pin.path)
     if not diff_seen:
         _show_diff(pin, note)
     if not click.confirm(f"Write this to {pin.path}?", err=True):
         raise LapseError("nothing was written")
-
-
-def _has_terminal() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def _show_denials(found: list[Denial]) -> None:

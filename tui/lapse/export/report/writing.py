@@ -9,7 +9,7 @@ from lapse.export.report.chart import chart
 from lapse.export.report.document import document
 from lapse.export.report.pen import Pen
 from lapse.export.report.subject import Subject
-from lapse.files import write_atomically
+from lapse.files import check_free, write_atomically
 from lapse.redact import Redactor
 
 
@@ -49,8 +49,7 @@ def check_report_destination(diagnosis: Diagnosis, out: Path, overwrite: bool) -
             raise LapseError("is a folder; name the file to write", path)
         if os.path.realpath(path) in real_sources:
             raise LapseError("is the ledger or the transcript itself; name another file", path)
-        if os.path.lexists(path) and not overwrite:
-            raise LapseError("already exists; name another file, or pass --force", path)
+        check_free(path, overwrite)
 
 
 def _chart_beside(out: Path) -> Path:
