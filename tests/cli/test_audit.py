@@ -76,3 +76,17 @@ def test_the_request_that_was_refused_is_audited_and_gives_exact_positions(lapse
     assert result["error"]["message"] == (
         "messages[3] is the prompt at line 2, in which the audit finds no damage."
     )
+
+
+@pytest.mark.parametrize(("about", "line"), [({}, 3), ({"provenance": {"type": "model"}}, 2)])
+def test_newer_codex_counts_its_base_prompt_among_the_items(lapse, tmp_path, about, line):
+    lines = [{"type": "session_meta", "payload": {"base_instructions": {"text": "Be brief.", **about}}}]
+    for role in ("user", "assistant"):
+        lines.append(
+            {"type": "response_item", "payload": {"type": "message", "role": role, "content": "Hi."}}
+        )
+    (tmp_path / "rollout.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+    result = lapse("audit", "rollout.jsonl", "--error", "Invalid 'input[1].content'", "--json")
+
+    assert json.loads(result.stdout)["error"]["line"] == line

@@ -46,8 +46,9 @@ def _chat_messages(context: Context) -> Messages:
 
 
 def _response_items(context: Context) -> Messages:
-    """In the Responses API each entry is an item of its own."""
-    return [[entry] for entry in context.without_preamble()]
+    """In the Responses API each entry is an item of its own, and so is a developer's preamble."""
+    opening = [entry for entry in context.preamble if entry.role == "developer" and not entry.defines_tools]
+    return [[entry] for entry in opening + context.without_preamble()]
 
 
 _NOTATIONS = (

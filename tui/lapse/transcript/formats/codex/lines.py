@@ -24,7 +24,9 @@ def entries_in(line: Record) -> list[Entry]:
         case "session_meta":
             base = payload.get("base_instructions")
             text = fields.text(base.get("text") if isinstance(base, dict) else base)
-            return [Entry(Kind.SYSTEM, text)] if text else []
+            # 0.177, which notes where the text is from, sends it as an item. 0.104 sends it apart.
+            role = "developer" if "provenance" in fields.mapping(base) else "system"
+            return [Entry(Kind.SYSTEM, text, role=role)] if text else []
     return []
 
 
