@@ -1,7 +1,9 @@
 import copy
+import gc
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -128,6 +130,48 @@ def test_a_refused_request_is_repaired(fix):
     assert fix("".join(json.dumps(request) + "\n" for request in requests))["clean"]
     messages = json.loads(fix.out.read_text().splitlines()[1])["body"]["messages"]
     assert all(message["content"] for message in messages)
+
+
+def test_a_logged_response_that_was_never_sent_back_stays_and_the_copy_says_so(fix):
+    answer = {"role": "assistant", "content": [{"type": "text", "text": ""}]}
+    lines = [
+        {"sent": "r1", "body": {"messages": [{"role": "user", "content": "A"}]}},
+        {"ended": "r1", "status": 200, "response": answer},
+    ]
+    text = "".join(json.dumps({"lapse_record": 1} | line) + "\n" for line in [{}, *lines])
+
+    done = fix(text)
+
+    assert (done["clean"], [left["code"] for left in done["left"]]) == (False, ["empty-message"])
+    assert fix.out.read_text() == text
+
+
+def test_a_result_that_gemini_doubled_on_resume_leaves_its_list_of_messages_too(fix):
+    def message(name, sort, part):
+        return {"id": name, "type": sort, "content": [part]}
+
+    result = {"functionResponse": {"id": "c", "name": "ls", "response": {"output": "a.py"}}}
+    noted = {"toolCalls": [{"id": "c", "name": "ls", "args": {}, "result": [result]}], "model": "m"}
+    asked = [message("u", "user", {"text": "Look."}), message("g", "gemini", {"text": "On it."}) | noted]
+    answered = [message("r", "user", result), message("s", "gemini", {"text": "Seen."}) | {"model": "m"}]
+    resumed = {"$set": {"messages": [*asked, message("g_response", "user", result), *answered]}}
+    lines = [{"sessionId": "s", "projectHash": "p"}, *asked, *answered, resumed]
+
+    done = fix("".join(json.dumps(line) + "\n" for line in lines))
+
+    assert (done["clean"], done["changes"][0]["code"]) == (True, "duplicate-call-id")
+    assert final(fix.out).count("a.py") == 1
+
+
+def test_a_repair_leaves_no_file_open():
+    def open_files():
+        gc.collect()
+        return len(list(Path("/dev/fd").iterdir()))
+
+    before = open_files()
+    package.normalize_messages([{"role": "user", "content": "A"}, {"role": "user", "content": "B"}])
+
+    assert open_files() <= before
 
 
 def test_what_cannot_be_repaired_is_named_and_the_copy_is_not_called_clean(lapse, tmp_path):

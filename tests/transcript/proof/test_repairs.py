@@ -11,7 +11,8 @@ from lapse.transcript.loading import load
 from tests.transcript.proof.model import MARK, Answer, Prompt, conversation
 from tests.transcript.proof.writers import all_writers
 
-SEEDS = range(15)
+ONCE_FAILED = (16, 18, 20, 42, 46, 47, 49, 52, 63, 111, 120, 138, 159, 166, 226, 269, 279, 299)
+SEEDS = (*range(15), *ONCE_FAILED)
 WRITERS = [w for w in all_writers() if w.name not in ("opencode-database", "atif-continued")]
 FULLY_REPAIRED = ("claude-code", "codex", "pi", "chat", "requests")
 

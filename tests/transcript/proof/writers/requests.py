@@ -122,8 +122,17 @@ def write(api, with_responses, steps, folder):
     return save_lines(records, folder / "requests.jsonl")
 
 
+def write_recording(steps, folder):
+    """As `lapse record` does: a heading, and two lines for each request."""
+    path, lines = write(Anthropic(), True, steps, folder), [{}]
+    for number, record in enumerate(map(json.loads, path.read_text().splitlines())):
+        lines.append({"sent": f"r{number}", "method": "POST", "path": "/v1/messages", "body": record["body"]})
+        lines.append({"ended": f"r{number}", "status": 200, "response": record["response"]})
+    return save_lines([{"lapse_record": 1} | line for line in lines], path)
+
+
 WRITERS = [
     Writer(f"requests-{api.__name__.lower()}{suffix}", "requests", partial(write, api(), not suffix))
     for api in (Anthropic, Chat, Responses, Gemini)
     for suffix in ("", "-without-responses")
-]
+] + [Writer("requests-recorded", "requests", write_recording)]

@@ -64,7 +64,7 @@ def _pairing_faults(history: Sequence[Entry]) -> Iterator[Fault]:
             elif call_id:
                 yield _stray_result(entry, at, first_use.get(call_id), overdue)
             continue
-        if waiting and (entry.opens_exchange or (kind in FROM_MODEL and entry.turn != waiting[-1].turn)):
+        if waiting and goes_past(waiting[-1], history, at):
             overdue |= dict.fromkeys(waiting, at)
             waiting.clear()
         if kind is call_kind and call_id:
@@ -78,6 +78,15 @@ def _pairing_faults(history: Sequence[Entry]) -> Iterator[Fault]:
         if not call.interrupted:
             message = f"the {call.name} call {call.call_id} has no result, and the conversation goes on"
             yield Fault(Code.UNANSWERED_CALL, call, at, message)
+
+
+def goes_past(call: Entry, history: Sequence[Entry], at: int) -> bool:
+    """Whether the entry at this position is a prompt, or part of a later answer than the call's."""
+    entry = history[at]
+    if entry.kind not in FROM_MODEL or entry.turn == call.turn:
+        return entry.opens_exchange
+    # Where only a compaction's copy of an entry is left, it has no turn, and belongs with its neighbours.
+    return bool(entry.turn and call.turn) or history[at - 1].kind not in FROM_MODEL
 
 
 def _stray_result(result: Entry, at: int, first_call: Entry | None, overdue: dict[Entry, int]) -> Fault:

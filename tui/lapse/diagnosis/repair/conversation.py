@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from lapse.diagnosis.audit.codes import Code
 from lapse.diagnosis.repair.draft import Draft, Splice
-from lapse.diagnosis.repair.plan import Fix, Plan, Remedy, Scene, refused_context
+from lapse.diagnosis.repair.plan import Fix, Plan, Remedy
 from lapse.diagnosis.repair.records import Placed, records_of, splices_for
 from lapse.diagnosis.repair.result import Change
 from lapse.diagnosis.repair.steps import Drop, Merge, Reword, Step, take
 from lapse.diagnosis.result import Finding
+from lapse.transcript.context import Context
 from lapse.transcript.entry import Entry
 from lapse.transcript.formats.mending import Edit, Locate, Mender, Slot, SnapshotMender
 
@@ -56,9 +57,14 @@ def apply(
 
 def _fixes(remedies: dict[str, Remedy], draft: Draft, findings: list[Finding]) -> list[tuple[Finding, Fix]]:
     """One for each entry. If it has a second fault, the next round finds that."""
-    plan = Plan(draft.transcript)
     wanted = {f.entry: f for f in reversed(findings) if f.entry and f.code in remedies}
-    return [(f, remedies[f.code](Scene(f, entry, plan))) for entry, f in reversed(wanted.items())]
+    threads = draft.transcript.threads if wanted else ()
+    call_ids = {entry.call_id for thread in threads for _, entry in thread.entries()}
+    plans = {thread.id: Plan(thread, call_ids) for thread in threads}
+    return [
+        (f, remedies[f.code](plans[f.thread].scene(entry, f.turns.start)))
+        for entry, f in reversed(wanted.items())
+    ]
 
 
 def _order(numbered: tuple[Step, int]) -> tuple[int, int]:
@@ -72,7 +78,8 @@ def _order(numbered: tuple[Step, int]) -> tuple[int, int]:
 def _edited_snapshots(draft: Draft, mender: SnapshotMender, edit: Edit) -> Iterator[Placed]:
     threads = draft.transcript.threads
     contexts = {turn.line: turn.context for thread in threads for turn in thread.turns}
-    contexts |= {thread.refused.line: refused_context(thread.refused) for thread in threads if thread.refused}
+    for refusal in filter(None, (thread.refused for thread in threads)):
+        contexts[refusal.line] = Context(refusal.history, len(refusal.history))
     for record, place in records_of(draft, mender):
         if context := contexts.get(place.line):
             yield place, Slot(record, changed=mender.edit(record, context.without_preamble(), edit))

@@ -32,16 +32,23 @@ class _Shift(NamedTuple):
     old_last: int
 
 
-class Draft(Input):
+class _Nameless(Input):
     """It lives in a nameless file, but goes by the original's name, so that it reads as the original does."""
 
-    def __init__(self, path: Path, format_name: str, blocks: Iterator[bytes]) -> None:
-        self.format_name, self._content = format_name, blocks
-        self._shifts: list[list[_Shift]] = []
+    def __init__(self, path: Path, blocks: Iterator[bytes]) -> None:
+        self._content = blocks
         super().__init__(path)
 
     def _prepare(self) -> None:
         self._keep(self._content)
+
+
+class Draft:
+    def __init__(self, path: Path, format_name: str, blocks: Iterator[bytes]) -> None:
+        # Entries refer to the data, and the collector does not see them. A cycle would keep its file open.
+        self.data = _Nameless(path, blocks)
+        self.path, self.name, self.format_name = path, self.data.name, format_name
+        self._shifts: list[list[_Shift]] = []
 
     @property
     def reader(self) -> Reader:
@@ -60,7 +67,7 @@ class Draft(Input):
     def _reading(self) -> tuple[Reader, Transcript]:
         chosen = format_named(self.format_name)
         built = TranscriptBuilder(self.path, self.name, chosen.name, chosen.agent)
-        reader = open_reader(chosen, self, built)
+        reader = open_reader(chosen, self.data, built)
         with collector_paused():
             while reader.advance():
                 pass
@@ -69,7 +76,7 @@ class Draft(Input):
     def lines(self) -> Iterator[tuple[int, int, bytes]]:
         """The number, offset and bytes of each line, with its line feed."""
         number, offset, opening = 1, 0, list[bytes]()
-        for block in self.blocks():
+        for block in self.data.blocks():
             *ends, rest = block.split(b"\n")
             for end in ends:
                 yield number, offset, (line := b"".join([*opening, end, b"\n"]))
@@ -95,15 +102,15 @@ class Draft(Input):
     def _spliced_blocks(self, splices: Iterable[Splice], shifts: list[_Shift]) -> Iterator[bytes]:
         position, line, old_line = 0, 1, 1
         for start, end, data in splices:
-            for block in self.blocks(position, start):
+            for block in self.data.blocks(position, start):
                 line, old_line = line + (passed := block.count(b"\n")), old_line + passed
                 yield block
-            removed = sum(block.count(b"\n") for block in self.blocks(start, end))
+            removed = sum(block.count(b"\n") for block in self.data.blocks(start, end))
             shifts.append(_Shift(line, line + data.count(b"\n"), old_line, old_line + removed))
             position, line, old_line = end, shifts[-1].last, shifts[-1].old_last
             yield data
         if shifts:
-            yield from self.blocks(position)
+            yield from self.data.blocks(position)
 
 
 def draft_of(transcript: Transcript) -> Draft:

@@ -24,7 +24,7 @@ def normalize_messages(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, 
         done = repair_draft(Draft(Path("messages"), "chat", iter([b"[", b",\n".join(lines), b"]"])))
     except LapseError as error:
         raise ValueError(error.cause) from error
-    repaired: list[dict[str, Any]] = json.loads(b"".join(done.copy.blocks()))
+    repaired: list[dict[str, Any]] = json.loads(b"".join(done.copy.data.blocks()))
     return repaired
 
 

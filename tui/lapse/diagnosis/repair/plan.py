@@ -1,17 +1,15 @@
 """Decides what to do about each finding in a conversation. It knows entries, and no format."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
-from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
+from lapse.diagnosis.audit.checks import goes_past
 from lapse.diagnosis.audit.codes import Code
 from lapse.diagnosis.repair.steps import AddReply, AddResult, Close, Drop, Merge, Rename, Reword, Step
-from lapse.diagnosis.result import Finding
-from lapse.transcript.context import Context
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
-from lapse.transcript.model import Refusal, Transcript
+from lapse.transcript.model import Loss, Thread
 
 _CUT_OFF = "\n\n[This reply was cut off.]"
 _NO_CONTENT = "[This message was empty.]"
@@ -30,17 +28,12 @@ class Fix(NamedTuple):
 
 
 class Scene:
-    """A finding's entry in the first history that has the fault."""
+    """An entry in one history."""
 
-    def __init__(self, finding: Finding, entry: Entry, plan: "Plan") -> None:
-        self.entry, self.plan = entry, plan
-        self.thread = thread = plan.transcript.thread(finding.thread)
-        numbers = range(max(1, finding.turns.start), len(thread.turns) + 2)
-        self._contexts = chain(map(thread.context_at, numbers), plan.refused.get(thread.id, ()))
-        self.history = next(
-            (c.history for c in self._contexts if entry in plan.positions(c.history)), [entry]
-        )
-        self.at = plan.positions(self.history)[entry]
+    def __init__(self, entry: Entry, history: list[Entry], later: list[list[Entry]], plan: "Plan") -> None:
+        self.entry, self.history, self.plan = entry, history, plan
+        self.at = plan.positions(history)[entry]
+        self._later = later
 
     def neighbour(self, distance: int) -> Entry | None:
         return self.history[self.at + distance] if 0 <= self.at + distance < len(self.history) else None
@@ -50,27 +43,56 @@ class Scene:
 
     def answer_from(self, at: int) -> list[Entry]:
         """From a call on, as far as the last call or result of the same answer."""
-        turn, end = self.history[at].turn, at + 1
+        end = at + 1
         for position in range(at + 1, len(self.history)):
-            entry = self.history[position]
-            if entry.opens_exchange or (entry.kind in FROM_MODEL and entry.turn != turn):
+            if goes_past(self.history[at], self.history, position):
                 break
-            if entry.kind in (Kind.CALL, Kind.RESULT):
+            if self.history[position].kind in (Kind.CALL, Kind.RESULT):
                 end = position + 1
         return self.history[at:end]
 
+    def onwards(self) -> list["Scene"]:
+        """This scene, and the entry in each later history. A compaction may have changed its neighbours."""
+        holding = (history for history in self._later if self.entry in self.plan.positions(history))
+        return [self, *(Scene(self.entry, history, [], self.plan) for history in holding)]
+
     def ever_parted_from(self, other: Entry) -> bool:
         """Whether a later rewind or compaction keeps just one of the two."""
-        histories = {id(context.history): context.history for context in self._contexts}
-        held = map(self.plan.positions, histories.values())
+        held = map(self.plan.positions, self._later)
         return any((self.entry in positions) != (other in positions) for positions in held)
 
 
 class Plan:
-    def __init__(self, transcript: Transcript) -> None:
-        self.transcript = transcript
-        self.refused = {t.id: [refused_context(t.refused)] for t in transcript.threads if t.refused}
+    """For one thread. `call_ids` are those in use, in any thread."""
+
+    def __init__(self, thread: Thread, call_ids: set[str]) -> None:
+        self.thread, self._call_ids = thread, call_ids
         self._positions: dict[int, dict[Entry, int]] = {}
+        self._histories: list[list[Entry]] = []
+        self._last_turns: list[int] = []
+        contexts = [thread.context_at(number) for number in range(1, len(thread.turns) + 2)]
+        for number, context in enumerate(contexts, 1):
+            if number == len(contexts) or contexts[number].history is not context.history:
+                self._histories.append(context.history)
+                self._last_turns.append(number)
+        self._histories += [thread.refused.history] if thread.refused else []
+
+    def scene(self, entry: Entry, turn: int) -> Scene:
+        """In the first history that holds the entry, from this turn on."""
+        onwards = iter(self._histories[bisect_left(self._last_turns, turn) :])
+        history = next((history for history in onwards if entry in self.positions(history)), [entry])
+        return Scene(entry, history, list(onwards), self)
+
+    def has_summary_between(self, first: Entry, second: Entry) -> bool:
+        summaries = (c for c in self.thread.compactions if c.kind is Loss.SUMMARY)
+        return any(first.line < summary.line < second.line for summary in summaries)
+
+    def is_taken_back(self, entry: Entry) -> bool:
+        def holds(turn: int) -> bool:
+            return entry in self.positions(self.thread.context_at(turn).history)
+
+        rewinds = (c.turn for c in self.thread.compactions if c.kind is Loss.REWIND)
+        return any(holds(turn - 1) and not holds(turn) for turn in rewinds)
 
     def positions(self, history: list[Entry]) -> dict[Entry, int]:
         if id(history) not in self._positions:
@@ -83,15 +105,6 @@ class Plan:
             number += 1
         self._call_ids.add(new)
         return new
-
-    @cached_property
-    def _call_ids(self) -> set[str]:
-        return {entry.call_id for thread in self.transcript.threads for _, entry in thread.entries()}
-
-
-def refused_context(refusal: Refusal) -> Context:
-    history = refusal.history
-    return Context(history, len(history))
 
 
 Remedy = Callable[[Scene], Fix]
@@ -123,7 +136,8 @@ def _stray_result(scene: Scene) -> Fix:
     entry, after = scene.entry, scene.neighbour(1)
     is_amid = after is not None and after.kind is Kind.RESULT and bool(after.turn)
     before = scene.history[scene.last_before(lambda other: other.call_id == entry.call_id)]
-    is_repeat = before is not entry and before.kind is Kind.RESULT and before.digest == entry.digest
+    is_second = before is not entry and before.kind is Kind.RESULT
+    is_repeat = is_second and (before.digest == entry.digest or entry.cleared)
     if is_repeat or (not entry.said and (is_amid or not entry.text.strip())):
         return _drop(scene)
     text = entry.text if entry.said else _STRAY_OUTPUT + entry.text
@@ -134,13 +148,18 @@ def _duplicate_id(scene: Scene) -> Fix:
     call = scene.entry
     if call.kind is Kind.RESULT:
         return _stray_result(scene)
-    # Of two calls with one id in one answer, the second has the second result.
+    new_id = scene.plan.unused_id(call.call_id)
+    pair = dict.fromkeys([call, *(result for later in scene.onwards() for result in _own_result(later))])
+    return Fix(f"renamed the call and its result to {new_id}", [Rename(entry, new_id) for entry in pair])
+
+
+def _own_result(scene: Scene) -> list[Entry]:
+    """Of two calls with one id in one answer, the second has the second result."""
+    call = scene.entry
     start = scene.last_before(lambda other: other.kind not in FROM_MODEL or other.turn != call.turn) + 1
     twins = sum(other.call_id == call.call_id for other in scene.history[start : scene.at])
     results = [e for e in scene.answer_from(scene.at) if e.kind is Kind.RESULT and e.call_id == call.call_id]
-    new_id = scene.plan.unused_id(call.call_id)
-    pair = [call, *results[twins : twins + 1]]
-    return Fix(f"renamed the call and its result to {new_id}", [Rename(entry, new_id) for entry in pair])
+    return results[twins : twins + 1]
 
 
 def _unanswered_call(scene: Scene) -> Fix:
@@ -165,15 +184,24 @@ def _out_of_order(scene: Scene) -> Fix:
     if second.kind is not Kind.PROMPT:
         return _late_result(scene) if second.kind is Kind.RESULT else _drop(scene)
     first = scene.history[scene.last_before(lambda entry: entry.kind is Kind.PROMPT and bool(entry.size))]
-    keep_apart = Fix("added a reply that says none was recorded", [AddReply(first, _NO_REPLY, second)])
     if first.mid_turn or first.said or scene.ever_parted_from(first):
-        return keep_apart
+        return _keep_apart(scene, first)
+    # A summary may hold a copy of the first, and a rewind may say how many prompts it takes back.
+    if scene.plan.has_summary_between(first, second) or scene.plan.is_taken_back(second):
+        return _keep_apart(scene, first)
     if first.digest == second.digest and not _ATTACHMENT.search(second.text):
         return Fix("left out the repeated prompt", [Drop(second)])
     # In a log of requests, an earlier line would go on showing the first prompt by itself.
-    if scene.thread.shows_everything and first.line != second.line:
-        return keep_apart
+    if scene.plan.thread.shows_everything and first.line != second.line:
+        return _keep_apart(scene, first)
     return Fix("merged the prompt before it into this one", [Merge(first, second)])
+
+
+def _keep_apart(scene: Scene, first: Entry) -> Fix:
+    before = (later.neighbour(-1) for later in scene.onwards())
+    prompts = dict.fromkeys([first, *(entry for entry in before if entry and entry.kind is Kind.PROMPT)])
+    replies: list[Step] = [AddReply(prompt, _NO_REPLY, scene.entry) for prompt in prompts]
+    return Fix("added a reply that says none was recorded", replies)
 
 
 # Each group waits until those before it have nothing left to do, since they change what it would see.

@@ -24,10 +24,10 @@ def is_document(draft: Draft) -> bool:
 
 def records_of(draft: Draft, mender: Mender) -> Iterator[tuple[Record, Place]]:
     if is_document(draft):
-        document = Document(draft, lambda _: None)
+        document = Document(draft.data, lambda _: None)
         yield from document.records(None if document.is_list else mender.list_key)
         return
-    lines = JsonLines(draft, None, Record, lambda _: None)
+    lines = JsonLines(draft.data, None, Record, lambda _: None)
     while not lines.at_end:
         yield from lines.records()
 
@@ -40,8 +40,8 @@ def _in_lines(draft: Draft, slots: Iterable[Placed]) -> Iterator[Splice]:
     for place, slot in slots:
         if slot.touched:
             end = place.key + place.length
-            padding = _END_OF_LINE.match(draft.read(end, _MOST_PADDING))
-            old = draft.read(place.key, place.length + (padding.end() if padding else 0))
+            padding = _END_OF_LINE.match(draft.data.read(end, _MOST_PADDING))
+            old = draft.data.read(place.key, place.length + (padding.end() if padding else 0))
             newline = b"\r\n" if old.endswith(b"\r\n") else b"\n"
             new = b"".join(text + newline for text in _texts(slot, old.removesuffix(newline)))
             yield Splice(place.key, place.key + len(old), new)
@@ -57,17 +57,19 @@ def _in_list(draft: Draft, slots: list[Placed]) -> Iterator[Splice]:
         elif not slot.records:
             yield Splice(start, slots[number + 1][0].key if number + 1 < len(slots) else end, b"")
         elif slot.touched:
-            before = draft.read(max(0, start - _MOST_PADDING), min(start, _MOST_PADDING))
+            before = draft.data.read(max(0, start - _MOST_PADDING), min(start, _MOST_PADDING))
             comma = b"," + before[len(before.rstrip()) :]
             yield Splice(
-                start, end, comma.join(_texts(slot, draft.read(start, place.length), _indents(draft, place)))
+                start,
+                end,
+                comma.join(_texts(slot, draft.data.read(start, place.length), _indents(draft, place))),
             )
         last_end, any_kept = end, any_kept or bool(slot.records)
 
 
 def _indents(draft: Draft, place: Place) -> tuple[str, str] | None:
     """The margin and the step of an element that is laid out over several lines."""
-    found = [indent.decode() for indent in _INDENT.findall(draft.read(place.key, place.length))]
+    found = [indent.decode() for indent in _INDENT.findall(draft.data.read(place.key, place.length))]
     return (found[-1], found[0].removeprefix(found[-1])) if found else None
 
 

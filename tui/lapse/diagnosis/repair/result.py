@@ -30,7 +30,7 @@ class Repair(Struct, frozen=True, eq=False):
 
     def save(self, out: Path, *, force: bool = False) -> None:
         check_destination(self.copy.path, out, force=force)
-        write_atomically(out, self.copy.blocks(), overwrite=force, private=True)
+        write_atomically(out, self.copy.data.blocks(), overwrite=force, private=True)
 
     def sentence(self, out: Path, verb: str = "Wrote") -> str:
         written = (

@@ -55,6 +55,19 @@ def repair(transcript: Transcript) -> Repair:
 
 
 def repair_draft(draft: Draft) -> Repair:
+    draft, changes = _rounds(draft)
+    # A fault that seems to come back may only have been hidden for a while. A fresh start shows which.
+    while changes and draft.findings:
+        further, more = _rounds(draft)
+        if len(further.findings) >= len(draft.findings):
+            break
+        draft, changes = further, changes + more
+    findings = draft.findings
+    left = (replace(f, line=draft.original_line(f.line)) if f.file == draft.name else f for f in findings)
+    return Repair(draft, tuple(sorted(dict.fromkeys(changes), key=lambda change: change.line)), tuple(left))
+
+
+def _rounds(draft: Draft) -> tuple[Draft, list[Change]]:
     changes: list[Change] = []
     cured: set[_Fault] = set()
     for _ in range(_MOST_ROUNDS):
@@ -62,9 +75,7 @@ def repair_draft(draft: Draft) -> Repair:
             break
         cured.update(_faults(draft).keys() - _faults(mended).keys())
         draft = mended
-    findings = draft.findings
-    left = (replace(f, line=draft.original_line(f.line)) if f.file == draft.name else f for f in findings)
-    return Repair(draft, tuple(sorted(dict.fromkeys(changes), key=lambda change: change.line)), tuple(left))
+    return draft, changes
 
 
 def _round(draft: Draft, changes: list[Change], cured: set[_Fault]) -> Draft | None:

@@ -61,14 +61,14 @@ def take(step: Step, mender: Mender, locate: Locate) -> bool:
 
 def _take_at(step: Step, slot: Slot, part: int, mender: Mender, locate: Locate) -> bool:
     match step:
-        case AddResult() | AddReply() if locate(step.before) is None:
-            return False
         case AddResult():
-            mender.add_result(slot, step.call, step.result)
-            return True
+            if reaches_fault := locate(step.before) is not None:
+                mender.add_result(slot, step.call, step.result)
+            return reaches_fault
         case AddReply():
-            mender.add_message(slot, "assistant", step.text)
-            return True
+            if second := locate(step.before):
+                mender.add_reply(slot, second[0], step.text)
+            return second is not None
         case Drop():
             slot.dropped = not mender.drop(slot.record, part)
         case Close():

@@ -72,7 +72,7 @@ def _with_stumps(draft: Draft, mender: Mender, torn: set[int], log: list[Change]
     whole = ((place, Slot(record)) for record, place in records_of(draft, mender))
     stumps = ((place, None) for place in _stumps(draft, torn))
     for place, found in merge(whole, stumps, key=lambda placed: placed[0].key):
-        slot = found or _salvage(draft, mender, draft.read(place.key, place.length), place.line, log)
+        slot = found or _salvage(draft, mender, draft.data.read(place.key, place.length), place.line, log)
         if not slot.dropped:
             mender.follow(slot)
         yield place, slot
@@ -104,7 +104,7 @@ def _salvage(draft: Draft, mender: Mender, stump: bytes, line: int, log: list[Ch
 
 
 def _closed_document(draft: Draft, mender: Mender, line: int, log: list[Change]) -> Iterator[Splice]:
-    document = Document(draft, lambda _: None)
+    document = Document(draft.data, lambda _: None)
     content, key = document.content, None if document.is_list else mender.list_key
     end = max((end for _, end in document.spans(key)), default=0)
     rest = content[end:].strip(_PADDING)

@@ -24,16 +24,18 @@ class Slot(Struct, eq=False):
     dropped: bool = False
     adrift: bool = False
     """It names a record that is not in the file."""
+    leading: list[Record] = field(default_factory=list)
+    """New records, to stand before it. Only for formats whose records have no links."""
     added: list[Record] = field(default_factory=list)
     """New records, to stand after it."""
 
     @property
     def touched(self) -> bool:
-        return self.changed or self.dropped or bool(self.added)
+        return self.changed or self.dropped or bool(self.leading or self.added)
 
     @property
     def records(self) -> list[Record]:
-        return self.added if self.dropped else [self.record, *self.added]
+        return self.leading + ([] if self.dropped else [self.record]) + self.added
 
 
 Locate = Callable[[Entry], tuple[Slot, int] | None]
@@ -77,7 +79,8 @@ class Mender(ABC):
         """`slot` holds the end of the answer that made the call, or the last of its results."""
         raise CannotMend
 
-    def add_message(self, slot: Slot, role: str, text: str) -> None:
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        """Puts a reply between two prompts."""
         raise CannotMend
 
     @abstractmethod

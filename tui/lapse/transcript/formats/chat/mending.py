@@ -1,5 +1,6 @@
 """Repairs chat messages, each in the style that it has: OpenAI's or Anthropic's."""
 
+from collections import defaultdict
 from typing import Any
 
 from lapse.transcript.entry import Entry, Kind
@@ -74,8 +75,8 @@ class MessageMender(BlockMender):
             holder["content"] = results_first([*holder["content"], result_block(call, result)])
             slot.changed |= holder is slot.record
 
-    def add_message(self, slot: Slot, role: str, text: str) -> None:
-        slot.added.append({"role": role, "content": text})
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        first.added.append({"role": "assistant", "content": text})
 
     def words_in(self, record: Record, transcript: Transcript) -> str:
         return words_of(messages.entries_in(record))
@@ -89,6 +90,25 @@ class ChatMender(MessageMender):
         self._dropped_ids: set[str] = set()
         self._counts: list[int] = []
         """For each message in the context, how many now stand in its place."""
+        self._answers: dict[str, str] = {}
+        """The call that each result answers, by the id of its message."""
+        self._new_results: defaultdict[str, list[Record]] = defaultdict(list)
+        """By the id of the message that made the call."""
+
+    def add_result(self, slot: Slot, call: Entry, result: Entry) -> None:
+        """Where messages have ids, only some contexts may lack the result. So it gets an id of its own."""
+        super().add_result(slot, call, result)
+        made = fields.mapping(call.record())
+        if made.get("tool_calls") and (own := fields.text(made.get("id"))):
+            slot.added[-1]["id"] = f"{slot.record.get('id')}-{call.call_id}"
+            self._new_results[own].append(slot.added[-1])
+            if call.result and call.result is not result and not call.result.cleared:
+                slot.added.pop()  # It is answered here, and only a later context lacks that.
+
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        super().add_reply(first, second, text)
+        if "id" in first.record:  # As a turn, it would receive messages that only a later context names.
+            first.added[-1]["turn"] = False
 
     def merge(self, first: Record, second: Record) -> bool:
         if isinstance(first.get("content"), str) and isinstance(second.get("content"), str):
@@ -101,10 +121,12 @@ class ChatMender(MessageMender):
         if own:
             (self._ids if slot.records else self._dropped_ids).add(own)
             for added in slot.added:  # Messages that share an id are named together.
-                added["id"] = own
-        named = fields.texts(record.get("context"))
-        if gone := self._dropped_ids.intersection(named) - self._ids:
-            record["context"], slot.changed = [name for name in named if name not in gone], True
+                added.setdefault("id", own)
+        if named := fields.texts(record.get("context")):
+            self._follow_context(slot, named)
+        for message in slot.records:
+            if "tool_call_id" in message:
+                self._answers[fields.text(message.get("id"))] = fields.text(message["tool_call_id"])
         if record.get("summary") is True:
             keep = fields.count(record.get("keep"))
             tail = self._counts[-keep:] if keep else []
@@ -113,6 +135,18 @@ class ChatMender(MessageMender):
             self._counts = [len(slot.records), *tail]
         elif any(entry.kind is not Kind.SYSTEM for entry in messages.entries_in(record)) or slot.dropped:
             self._counts.append(len(slot.records))
+
+    def _follow_context(self, slot: Slot, named: list[str]) -> None:
+        kept = [name for name in named if name in self._ids or name not in self._dropped_ids]
+        answered = {self._answers.get(name) for name in kept}
+        context = []
+        for name in kept:
+            lacking = [new for new in self._new_results.get(name, ()) if new["tool_call_id"] not in answered]
+            context += [name, *(new["id"] for new in lacking)]
+            # A context can name only the messages before it.
+            slot.leading += [new for new in lacking if new["id"] not in self._answers]
+        if context != named:
+            slot.record["context"], slot.changed = context, True
 
 
 def _thoughts(message: Record) -> int:

@@ -33,13 +33,17 @@ class ClaudeMender(BlockMender):
     def add_result(self, slot: Slot, call: Entry, result: Entry) -> None:
         slot.added.append(_row(slot.record, {"role": "user", "content": [result_block(call, result)]}))
 
-    def add_message(self, slot: Slot, role: str, text: str) -> None:
-        message: Record = {"role": role, "content": [self.text_block(text)]}
-        if role == "assistant":  # As Claude Code marks the replies that it makes up itself.
-            message_id = _uuid(fields.text(slot.record.get("uuid")))
-            usage = {"input_tokens": 0, "output_tokens": 0}
-            message |= {"id": message_id, "model": "<synthetic>", "stop_reason": "end_turn", "usage": usage}
-        slot.added.append(_row(slot.record, message))
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        """Marked as Claude Code marks the replies that it makes up itself."""
+        message = {
+            "role": "assistant",
+            "content": [self.text_block(text)],
+            "id": _uuid(fields.text(first.record.get("uuid"))),
+            "model": "<synthetic>",
+            "stop_reason": "end_turn",
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }
+        first.added.append(_row(first.record, message))
 
     def words_in(self, record: Record, transcript: Transcript) -> str:
         return words_of(rows.entries_in(_typed(record)))

@@ -49,11 +49,12 @@ class ItemMender(BlockMender):
         made = fields.mapping(call.record())
         is_custom = fields.mapping(made.get("payload", made)).get("type") == "custom_tool_call"
         sort = "custom_tool_call_output" if is_custom else "function_call_output"
-        _add(slot, {"type": sort, "call_id": call.call_id, "output": result.text})
+        slot.added.append(_beside(slot, {"type": sort, "call_id": call.call_id, "output": result.text}))
 
-    def add_message(self, slot: Slot, role: str, text: str) -> None:
-        content = [{"type": "output_text" if role == "assistant" else "input_text", "text": text}]
-        _add(slot, {"type": "message", "role": role, "content": content})
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        """Beside the second, since the first may reach it only as a compaction's copy."""
+        content = [{"type": "output_text", "text": text}]
+        second.leading = [_beside(second, {"type": "message", "role": "assistant", "content": content})]
 
     def words_in(self, record: Record, transcript: Transcript) -> str:
         return words_of(lines.entries_in(record)) if record.get("type") != "compacted" else ""
@@ -79,11 +80,10 @@ class RolloutMender(ItemMender):
             slot.record["payload"]["replacement_history"], slot.changed = items, True
 
 
-def _add(slot: Slot, item: Record) -> None:
+def _beside(slot: Slot, item: Record) -> Record:
     """A new line shares its neighbour's ordinal, since other files point into this one by ordinals."""
     envelope = {key: slot.record[key] for key in ("timestamp", "ordinal") if key in slot.record}
-    wrapped = envelope | {"type": "response_item", "payload": item}
-    slot.added.append(wrapped if "payload" in slot.record else item)
+    return envelope | {"type": "response_item", "payload": item} if "payload" in slot.record else item
 
 
 MENDER = RolloutMender

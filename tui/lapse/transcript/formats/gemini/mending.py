@@ -51,8 +51,9 @@ class PartsMender(Mender):
         else:
             slot.added.append(self.new_message(slot, "user", part))
 
-    def add_message(self, slot: Slot, role: str, text: str) -> None:
-        slot.added.append(self.new_message(slot, role, {"text": text}))
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        """Beside the second, since the first may reach it only as a compaction's copy."""
+        second.leading = [self.new_message(second, "model", {"text": text})]
 
     def words_in(self, record: Record, transcript: Transcript) -> str:
         return words_of(self.entries_in(record))
@@ -112,6 +113,14 @@ class SessionMender(PartsMender):
             slot.dropped |= message_id in self._dropped
             if slot.dropped:
                 self._dropped.add(message_id)
+        changes = fields.mapping(slot.record.get("$set"))
+        listed = fields.mappings(changes.get("messages"))
+        if len(kept := [message for message in listed if self._stays(message)]) < len(listed):
+            changes["messages"], slot.changed = kept, True
+
+    def _stays(self, copy: Record) -> bool:
+        """A prompt that was merged stays in a list of all messages, since the merge did not reach that."""
+        return fields.text(copy.get("id")) not in self._dropped or bool(words_of(self.entries_in(copy)))
 
 
 def _is_paired(part: object) -> bool:

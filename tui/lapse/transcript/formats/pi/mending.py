@@ -44,9 +44,8 @@ class PiMender(BlockMender):
         about = {"toolCallId": call.call_id, "toolName": call.name, "isError": result.failed}
         self._add(slot, {"role": "toolResult", **about}, result.text)
 
-    def add_message(self, slot: Slot, role: str, text: str) -> None:
-        about = {"usage": NO_USAGE, "stopReason": "stop"} if role == "assistant" else {}
-        self._add(slot, {"role": role, **about}, text)
+    def add_reply(self, first: Slot, second: Slot, text: str) -> None:
+        self._add(first, {"role": "assistant", "usage": NO_USAGE, "stopReason": "stop"}, text)
 
     def words_in(self, record: Record, transcript: Transcript) -> str:
         return words_of(records.entries_in(record))
