@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from lapse.rules.suggest.statements import rules_in
 from lapse.transcript.actions import Edit, Read
-from lapse.transcript.captions import short_path
+from lapse.transcript.captions import base_name, short_path
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread
 
@@ -66,7 +66,7 @@ def _files(known: list[Entry], held: set[Entry], summary: str, project: str, gon
         for action in call.actions:
             if isinstance(action, (Edit, Read)):
                 path = short_path(action.path, project)
-                named = path.replace("\\", "/").rpartition("/")[2] in summary
+                named = base_name(path) in summary
                 edited = isinstance(action, Edit) or (path in files and files[path].edited)
                 files[path] = File(path, edited, "kept" if call in held else "named" if named else gone, call)
     return sorted(files.values(), key=lambda file: (not file.edited, file.path))
@@ -86,7 +86,7 @@ def _added_rules(summary: str, known: Iterable[Entry]) -> list[str]:
 
 
 def _added_files(summary: str, known: Iterable[Entry]) -> list[str]:
-    unseen = {path: path.rpartition("/")[2] for path in _PATH.findall(summary)}
+    unseen = {path: base_name(path) for path in _PATH.findall(summary)}
     for entry in known if unseen else ():
         text = entry.text
         unseen = {path: name for path, name in unseen.items() if name not in text}

@@ -8,6 +8,7 @@ from lapse.printable import one_line
 from lapse.rules.rule import Rule
 from lapse.rules.states import LOST, Cause, State
 from lapse.rules.timeline import Standing
+from lapse.transcript.captions import base_name
 from lapse.transcript.model import MAIN, Compaction, Thread, Transcript
 from lapse.units import counted, short_count
 
@@ -149,8 +150,7 @@ def compaction_sentence(thread: Thread, compaction: Compaction) -> str:
 
 def overview(transcript: Transcript, thread: Thread) -> str:
     """payments · Claude Code · 84 turns · 2 compactions."""
-    project = transcript.project.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    parts = [project or transcript.path.name, transcript.agent]
+    parts = [base_name(transcript.project) or transcript.path.name, transcript.agent]
     parts += [f"subagent {thread.title or thread.id}"] if thread.parent else []
     parts += [counted(len(thread.turns), "turn"), counted(len(thread.compactions), "compaction")]
     if not thread.parent and len(transcript.threads) > 1:

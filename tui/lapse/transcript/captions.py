@@ -40,6 +40,11 @@ def short_path(path: str, project: str) -> str:
     return path[len(root) + 1 :] if inside else path
 
 
+def base_name(path: str) -> str:
+    """A file's or folder's own name, whichever system wrote its path."""
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
 def turn_gist(turn: Turn, project: str = "", width: int = 200) -> tuple[str, str]:
     """What the model did at a turn: a tool and its target, or no tool and the reply."""
     calls = [entry for entry in turn.entries if entry.kind is Kind.CALL]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from lapse.catalog.finding import Session
 from lapse.catalog.summary import Subagent, Summary
 from lapse.printable import one_line
+from lapse.transcript.captions import base_name
 
 if TYPE_CHECKING:
     from lapse.catalog.searching import Match
@@ -52,6 +53,4 @@ class Row(Struct, frozen=True):
 
     @property
     def project(self) -> str:
-        """The folder's own name, whichever system wrote its path."""
-        path = self.summary.project if self.summary else ""
-        return one_line(path.replace("\\", "/").rstrip("/").rpartition("/")[2])
+        return one_line(base_name(self.summary.project)) if self.summary else ""

@@ -6,6 +6,7 @@ It accepts any wrapper. `project_files.steering_files` is stricter, as it must g
 import re
 from collections.abc import Iterator
 
+from lapse.transcript.captions import base_name
 from lapse.transcript.entry import Entry
 
 BEFORE_A_PATH = r'^(?:Contents of |--- Context from: |Instructions from: |<project_instructions path="|#+ )'
@@ -20,18 +21,14 @@ _CLOSING = re.compile(
 def instructions_in(entry: Entry) -> Iterator[tuple[str, str]]:
     """The name and the text of each file that a steering entry quotes."""
     text = entry.text
-    names = [_file_name(path) for path in entry.name.split("\n")]
-    headings = [found for found in _HEADING.finditer(text) if _file_name(found[1]) in names]
+    names = [base_name(path) for path in entry.name.split("\n")]
+    headings = [found for found in _HEADING.finditer(text) if base_name(found[1]) in names]
     if not headings:
         yield names[0] or entry.kind.value, _own_text(text)
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
         body = text[heading.end() : following.start() if following else None]
-        yield _file_name(heading[1]), _own_text(body)
+        yield base_name(heading[1]), _own_text(body)
 
 
 def _own_text(body: str) -> str:
     return _CLOSING.split(body, maxsplit=1)[0]
-
-
-def _file_name(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
