@@ -1,7 +1,8 @@
 """What filled the window: at one turn, or over a whole thread."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from lapse.transcript.captions import short_path
 from lapse.transcript.context import Split, tally
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats.tools import bare_output
-from lapse.transcript.model import Loss, Thread
+from lapse.transcript.model import Loss, Thread, Turn
 
 _LARGEST = 10
 _SMALLEST_REREAD = 100
@@ -62,31 +63,28 @@ def filling_at(thread: Thread, number: int, project: str) -> Filling:
 def filling_of(thread: Thread, project: str) -> Filling:
     """Counts each entry once, however many turns received it."""
     entries = [entry for _, entry in thread.entries() if not entry.cleared]
-    steps = [
-        growth for number in range(2, len(thread.turns) + 1) if (growth := _step(thread, number)) is not None
-    ]
-    outlook = Outlook(sum(steps) // len(steps) if steps else 0)
+    outlook = Outlook(_mean_growth(thread.turns))
     return _filling(entries, Split(*tally(list(Split()), entries)), 1.0, outlook, project)
 
 
 def outlook_at(thread: Thread, number: int) -> Outlook:
-    recent = (_step(thread, n) for n in range(max(2, number - _RECENT_TURNS + 1), number + 1))
-    steps = [growth for growth in recent if growth is not None]
-    growth, limit = sum(steps) // len(steps) if steps else 0, compaction_limit(thread)
+    growth = _mean_growth(thread.turns[max(0, number - _RECENT_TURNS - 1) : number])
+    limit = _compaction_limit(thread)
     room = max(0, limit - thread.turn(number).input_tokens)
     return Outlook(growth, limit, room // growth if limit and growth > 0 else None)
 
 
-def compaction_limit(thread: Thread) -> int:
+def _compaction_limit(thread: Thread) -> int:
     automatic = (c for c in thread.compactions if c.kind is Loss.SUMMARY and c.trigger == "automatic")
     sizes = [thread.turn(c.turn - 1).input_tokens for c in automatic if c.turn > 1]
     return min(max(sizes), thread.window or max(sizes)) if sizes else thread.window
 
 
-def _step(thread: Thread, number: int) -> int | None:
-    """The growth into this turn, unless a compaction lies between."""
-    before, turn = thread.turns[number - 2 : number]
-    return turn.input_tokens - before.input_tokens if turn.context.history is before.context.history else None
+def _mean_growth(turns: Sequence[Turn]) -> int:
+    """From each turn to the next, unless a compaction lies between."""
+    pairs = ((a, b) for a, b in pairwise(turns) if a.context.history is b.context.history)
+    steps = [later.input_tokens - earlier.input_tokens for earlier, later in pairs]
+    return sum(steps) // len(steps) if steps else 0
 
 
 def _filling(entries: list[Entry], sources: Split, scale: float, outlook: Outlook, project: str) -> Filling:
