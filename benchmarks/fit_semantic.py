@@ -15,19 +15,17 @@ import numpy as np
 from msgspec import Struct
 
 from benchmarks.judges import Tally, describe
+from benchmarks.regression import regress
 from lapse.rules.judges.semantic.combiner import BIAS, FITTED, OUTCOMES, Combiner
 from lapse.rules.judges.semantic.phrasing import clauses
 from lapse.rules.judges.semantic.retrieval import Candidate, Retriever
 from lapse.rules.judges.semantic.store import ModelStore
-from lapse.rules.judges.semantic.transformer import softmax
 from lapse.rules.states import State
 
 TUNING = Path(__file__).parent / "cases/tuning"
 CONTRASTS = TUNING / "contrasts.jsonl"
 FOLDS = 6
 PENALTY = 2.5
-STEPS = 150
-MOMENTUM = 0.85
 
 
 class Example(Struct, frozen=True):
@@ -61,19 +59,11 @@ def observe_contrasts(retriever: Retriever) -> Iterator[Example]:
 
 
 def fit(examples: Sequence[Example]) -> dict[str, list[float]]:
-    """Multinomial logistic regression with a ridge penalty, by preconditioned descent with momentum."""
     rows = [(c.features | {BIAS: 1.0}, e.outcome(c)) for e in examples for c in e.candidates]
     names = sorted({name for features, _ in rows for name in features})
-    x = np.array([[features.get(name, 0) for name in names] for features, _ in rows], np.float32)
-    y = np.array([[outcome is state for state in OUTCOMES] for _, outcome in rows], np.float32)
-    penalty = np.array([0 if name == BIAS else PENALTY for name in names], np.float32)
-    # The loss never curves more than this (Böhning 1992), so its inverse is a safe step in every direction.
-    step = np.linalg.inv(x.T @ x / 2 + np.diag(penalty))
-    weights, velocity = np.zeros((2, len(names), len(OUTCOMES)), np.float32)
-    for _ in range(STEPS):
-        gradient = x.T @ (softmax(x @ weights) - y) + penalty[:, None] * weights
-        velocity = MOMENTUM * velocity - step @ gradient
-        weights += velocity
+    x = np.array([[features.get(name, 0) for name in names] for features, _ in rows], float)
+    y = np.array([[outcome is state for state in OUTCOMES] for _, outcome in rows], float)
+    weights = regress(x, y, np.array([0 if name == BIAS else PENALTY for name in names]))
     return {name: [round(w, 3) for w in row] for name, row in zip(names, weights.tolist(), strict=True)}
 
 

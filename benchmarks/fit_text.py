@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from benchmarks.judges import Tally, describe
+from benchmarks.regression import regress
 from lapse.rules.judges.text import TextJudge
 from lapse.rules.judges.text.demand import Demand
 from lapse.rules.judges.text.features import Features
@@ -32,10 +32,6 @@ STRANGERS = 6
 LEAST_SEEN = 8
 """A feature of fewer sentences than this would only memorise them."""
 PENALTY = 2.0
-STEPS = 150
-MOMENTUM = 0.85
-
-Matrix = NDArray[np.float64]
 
 
 class Example(Struct):
@@ -94,22 +90,9 @@ def fit(examples: Sequence[Example]) -> Weights:
     x = np.array([[features.get(name, 0) for name in names] for features, _ in rows], float)
     stances = np.array([[state is stance for stance in STANCES] for _, state in rows], float)
     speaks = stances.any(axis=1)
-    no, yes = regress(x, np.c_[~speaks, speaks].astype(float)).T
-    weights = np.c_[yes - no, regress(x[speaks], stances[speaks])]
+    no, yes = regress(x, np.c_[~speaks, speaks].astype(float), PENALTY).T
+    weights = np.c_[yes - no, regress(x[speaks], stances[speaks], PENALTY)]
     return dict(zip(names, weights.round(2).tolist(), strict=True))
-
-
-def regress(x: Matrix, y: Matrix) -> Matrix:
-    """Multinomial logistic regression with a ridge penalty, by preconditioned descent with momentum."""
-    # The loss never curves more than this (Böhning 1992), so its inverse is a safe step in every direction.
-    step = np.linalg.inv(x.T @ x / 2 + PENALTY * np.eye(x.shape[1]))
-    weights, velocity = np.zeros((x.shape[1], y.shape[1])), np.zeros((x.shape[1], y.shape[1]))
-    for _ in range(STEPS):
-        odds = np.exp(x @ weights)
-        gradient = x.T @ (odds / odds.sum(axis=1, keepdims=True) - y) + PENALTY * weights
-        velocity = MOMENTUM * velocity - step @ gradient
-        weights += velocity
-    return weights
 
 
 def cross_validate(examples: Sequence[Example]) -> Tally:
