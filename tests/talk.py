@@ -3,7 +3,7 @@
 import json
 
 from lapse.diagnosis.diagnose import diagnose
-from lapse.rules.judges import choose_judge
+from lapse.rules.judges import text_judge
 from lapse.rules.rule import Forbid, Ledger, Rule
 from lapse.transcript.loading import load
 
@@ -94,7 +94,7 @@ class Talk:
         return load(self.save(folder))
 
     def diagnose(self, folder, *rules):
-        return diagnose(self.load(folder), Ledger(None, rules), choose_judge("text"))
+        return diagnose(self.load(folder), Ledger(None, rules), text_judge())
 
 
 def use(call_id, tool, **arguments):

@@ -3,7 +3,7 @@
 import json
 
 from lapse.diagnosis.diagnose import diagnose
-from lapse.rules.judges import choose_judge
+from lapse.rules.judges import text_judge
 from lapse.rules.rule import Ledger
 from lapse.transcript.loading import load
 from tests.talk import NO_LOCK, PROJECT
@@ -18,7 +18,7 @@ def encrypted(folder, sealed="sealed"):
     ]
     path = folder / "rollout.jsonl"
     path.write_text("".join(json.dumps({"type": sort, "payload": payload}) + "\n" for sort, payload in lines))
-    return diagnose(load(path), Ledger(None, (NO_LOCK,)), choose_judge("text"))
+    return diagnose(load(path), Ledger(None, (NO_LOCK,)), text_judge())
 
 
 def _exchange(prompt):

@@ -1,7 +1,7 @@
 import pytest
 
 from lapse.errors import LapseError
-from lapse.rules.judges import choose_judge
+from lapse.rules.judges import Judging, text_judge
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.cues import Cue, cues
 from lapse.rules.judges.sentences import sentences
@@ -15,7 +15,7 @@ LOCK = "Never use a global lock in payment_service"
 
 
 def verdict(text, kind=Kind.SUMMARY, rule=LOCK, topics=()):
-    return choose_judge("text").read([Rule("r", rule, topics=topics)], text, kind)[0]
+    return text_judge().read([Rule("r", rule, topics=topics)], text, kind)[0]
 
 
 def state(text, kind=Kind.SUMMARY, rule=LOCK):
@@ -285,9 +285,9 @@ def test_the_longest_phrase_gives_the_cue(text, expected):
 
 
 def test_judges_are_chosen_by_name():
-    assert choose_judge("text").name == "text"
+    assert Judging("text").judge().name == "text"
     with pytest.raises(LapseError, match="choose one of"):
-        choose_judge("oracle")
+        Judging("oracle").judge()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from lapse.diagnosis.as_json import report_json
 from lapse.diagnosis.diagnose import diagnose
-from lapse.rules.judges import choose_judge
+from lapse.rules.judges import text_judge
 from lapse.rules.ledger.loading import load_ledger
 from lapse.transcript.entry import Kind
 from lapse.transcript.formats import base
@@ -175,7 +175,7 @@ def test_a_steering_file_is_found_in_the_system_prompt(read):
 def test_a_steering_file_that_was_never_sent_is_not_unknown(read, tmp_path):
     (tmp_path / "lapse.yaml").write_text("rules: [{text: Never use tabs, source: AGENTS.md}]")
     transcript = read(body(user("Go.")))
-    diagnosis = diagnose(transcript, load_ledger(tmp_path / "lapse.yaml"), choose_judge("text"))
+    diagnosis = diagnose(transcript, load_ledger(tmp_path / "lapse.yaml"), text_judge())
 
     assert report_json(diagnosis, transcript.main)["rules"][0]["timeline"][0]["state"] == "unstated"
 

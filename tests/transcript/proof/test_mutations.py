@@ -8,7 +8,7 @@ import pytest
 from lapse.diagnosis.as_json import report_json
 from lapse.diagnosis.diagnose import diagnose
 from lapse.errors import LapseError
-from lapse.rules.judges import choose_judge
+from lapse.rules.judges import text_judge
 from lapse.rules.rule import Ledger
 from lapse.transcript.captions import entry_gist, turn_gist
 from lapse.transcript.formats.chat.writer import plain_messages
@@ -59,7 +59,7 @@ def mutate_lines(data, chance):
 
 
 def check_whole(transcript):
-    diagnosis = diagnose(transcript, Ledger(None, (NO_LOCK,)), choose_judge("text"))
+    diagnosis = diagnose(transcript, Ledger(None, (NO_LOCK,)), text_judge())
     for thread in transcript.threads:
         json.dumps([report_json(diagnosis, thread), plain_messages(thread.final_context)])
         assert all(isinstance(entry_gist(entry), str) for _, entry in thread.entries())

@@ -51,7 +51,3 @@ def text_judge() -> Judge:
     from lapse.rules.judges.text import TextJudge  # The app paints before it needs any judge.
 
     return TextJudge()
-
-
-def choose_judge(name: str) -> Judge:
-    return Judging(name).judge()
