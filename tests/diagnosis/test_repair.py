@@ -132,18 +132,28 @@ def test_a_refused_request_is_repaired(fix):
     assert all(message["content"] for message in messages)
 
 
-def test_a_logged_response_that_was_never_sent_back_stays_and_the_copy_says_so(fix):
+def test_a_logged_response_stays_and_the_copy_says_so_but_the_request_that_sent_it_back_is_repaired(fix):
     answer = {"role": "assistant", "content": [{"type": "text", "text": ""}]}
+    sent = [{"role": "user", "content": "A"}, answer, {"role": "user", "content": "B"}]
     lines = [
-        {"sent": "r1", "body": {"messages": [{"role": "user", "content": "A"}]}},
+        {"sent": "r1", "body": {"messages": sent[:1]}},
         {"ended": "r1", "status": 200, "response": answer},
+        {"sent": "r2", "body": {"messages": sent}},
+        {"ended": "r2", "status": 400},
     ]
     text = "".join(json.dumps({"lapse_record": 1} | line) + "\n" for line in [{}, *lines])
 
     done = fix(text)
 
     assert (done["clean"], [left["code"] for left in done["left"]]) == (False, ["empty-message"])
-    assert fix.out.read_text() == text
+    repaired = fix.out.read_text().splitlines()
+    assert repaired[:3] == text.splitlines()[:3]
+    assert [m["content"] for m in json.loads(repaired[3])["body"]["messages"]] == [
+        "A",
+        "[No reply was recorded.]",
+        "B",
+    ]
+    assert fix(fix.out.read_text())["changes"] == []
 
 
 def test_a_result_that_gemini_doubled_on_resume_leaves_its_list_of_messages_too(fix):

@@ -11,7 +11,7 @@ from lapse.transcript.loading import load
 from tests.transcript.proof.model import MARK, Answer, Prompt, conversation
 from tests.transcript.proof.writers import all_writers
 
-ONCE_FAILED = (16, 18, 20, 42, 46, 47, 49, 52, 63, 111, 120, 138, 159, 166, 226, 269, 279, 299)
+ONCE_FAILED = (16, 18, 20, 42, 46, 47, 49, 52, 63, 111, 120, 138, 159, 166, 226, 269, 279, 299, 394, 419, 456)
 SEEDS = (*range(15), *ONCE_FAILED)
 WRITERS = [w for w in all_writers() if w.name not in ("opencode-database", "atif-continued")]
 FULLY_REPAIRED = ("claude-code", "codex", "pi", "chat", "requests")
@@ -82,6 +82,22 @@ def test_a_repair_keeps_its_promises(writer, tmp_path):
         if writer.format != "requests":  # There, a damaged message is in many lines.
             altered = set(original.splitlines()) - set(out.read_bytes().splitlines())
             assert len(altered) <= 2 * len(done.changes) or not is_json_lines(out), f"seed {seed}"
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "code"),
+    [("requests-recorded", 31, "empty-message"), ("codex", 429, "unanswered-call")],
+    ids=["a logged response", "a call that only a compaction's copy lacks the result of"],
+)
+def test_what_is_beyond_repair_is_named(name, seed, code, tmp_path):
+    [writer], out = [writer for writer in WRITERS if writer.name == name], tmp_path / "repaired"
+
+    done = repair(load(damaged(writer, seed, tmp_path)))
+    done.save(out)
+
+    assert [finding.code for finding in done.left] == [code]
+    assert "It is not clean" in done.sentence(out)
+    assert repair(load(out)).changes == ()
 
 
 def is_json_lines(path):

@@ -83,9 +83,9 @@ class Plan:
         history = next((history for history in onwards if entry in self.positions(history)), [entry])
         return Scene(entry, history, list(onwards), self)
 
-    def has_summary_between(self, first: Entry, second: Entry) -> bool:
-        summaries = (c for c in self.thread.compactions if c.kind is Loss.SUMMARY)
-        return any(first.line < summary.line < second.line for summary in summaries)
+    def is_compacted_between(self, first: Entry, second: Entry) -> bool:
+        lines = (c.line for c in self.thread.compactions if c.kind in (Loss.SUMMARY, Loss.CLEARED))
+        return any(first.line < line < second.line for line in lines)
 
     def is_taken_back(self, entry: Entry) -> bool:
         def holds(turn: int) -> bool:
@@ -186,8 +186,8 @@ def _out_of_order(scene: Scene) -> Fix:
     first = scene.history[scene.last_before(lambda entry: entry.kind is Kind.PROMPT and bool(entry.size))]
     if first.mid_turn or first.said or scene.ever_parted_from(first):
         return _keep_apart(scene, first)
-    # A summary may hold a copy of the first, and a rewind may say how many prompts it takes back.
-    if scene.plan.has_summary_between(first, second) or scene.plan.is_taken_back(second):
+    # A compaction may hold a copy of the first, and a rewind may say how many prompts it takes back.
+    if scene.plan.is_compacted_between(first, second) or scene.plan.is_taken_back(second):
         return _keep_apart(scene, first)
     if first.digest == second.digest and not _ATTACHMENT.search(second.text):
         return Fix("left out the repeated prompt", [Drop(second)])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from lapse.diagnosis.audit import audit
+from lapse.diagnosis.audit.checks import faults_in
 from lapse.diagnosis.audit.codes import Code
 from lapse.diagnosis.repair import conversation, text
 from lapse.diagnosis.repair.draft import Draft, Splice, draft_of
@@ -91,7 +92,7 @@ def _round(draft: Draft, changes: list[Change], cured: set[_Fault]) -> Draft | N
 
 
 def _helps(before: Counter[_Fault], after: Counter[_Fault], cured: set[_Fault]) -> bool:
-    """Some sort of fault must be fewer, or now show only in a later copy. None may come back."""
+    """Some sort of fault must be fewer, show only in a later copy, or lead on. None may come back."""
     gone, new = before - after, after - before
     if not cured.isdisjoint(new):
         return False
@@ -99,12 +100,13 @@ def _helps(before: Counter[_Fault], after: Counter[_Fault], cured: set[_Fault]) 
         old_lines, new_lines = ([f.line for f in some.elements() if f.sort == sort] for some in (gone, new))
         if len(new_lines) < len(old_lines) or min(new_lines) > min(old_lines):
             return True
-    # A fragment that is still one when closed is dropped in the next round.
-    return any(fault.code == Code.FRAGMENT for fault in gone)
+    # A fragment that is still one when closed is dropped in the next round. An added reply is a turn,
+    # and so can bring to light earlier prompts that no turn had received.
+    return any(fault.code in (Code.FRAGMENT, Code.ROLE_ORDER) for fault in gone)
 
 
 def _faults(draft: Draft) -> Counter[_Fault]:
-    return Counter(
+    faults = Counter(
         _Fault(
             f.code,
             f.entry.kind if f.entry else None,
@@ -112,4 +114,11 @@ def _faults(draft: Draft) -> Counter[_Fault]:
             f.entry.digest if f.entry else 0,
         )
         for f in draft.findings
+    )
+    # A logged response cannot be mended, and shares its finding with the refused request that sent it back.
+    refusals = (thread.refused for thread in draft.transcript.threads if thread.refused)
+    return faults + Counter(
+        _Fault(fault.code, fault.entry.kind, draft.original_line(refusal.line), fault.entry.digest)
+        for refusal in refusals
+        for fault in faults_in(refusal.history)
     )
