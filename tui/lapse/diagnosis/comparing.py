@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from lapse.rules.suggest.statements import rules_in
 from lapse.transcript.actions import Edit, Read
 from lapse.transcript.captions import base_name, short_path
 from lapse.transcript.entry import Entry, Kind
@@ -75,6 +74,8 @@ def _files(known: list[Entry], held: set[Entry], summary: str, project: str, gon
 def _added_rules(summary: str, known: Iterable[Entry]) -> list[str]:
     if not summary:
         return []
+    from lapse.rules.suggest.statements import rules_in  # Compiling its grammar would double the app's start.
+
     sources = (Kind.STEERING, Kind.SUMMARY, Kind.SYSTEM)
     said = [_stems(entry.words or entry.text) for entry in known if entry.is_human or entry.kind in sources]
 
