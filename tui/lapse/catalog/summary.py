@@ -71,7 +71,7 @@ class Summary(Struct, frozen=True, omit_defaults=True):
 
     @property
     def first_time(self) -> datetime | None:
-        return min(map(_local, filter(None, self.times)), default=None)
+        return _local(earliest) if (earliest := min(filter(None, self.times), default=0)) else None
 
     @property
     def last_time(self) -> datetime | None:
