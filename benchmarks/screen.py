@@ -12,12 +12,13 @@ from benchmarks.terminal import Terminal, empty_app_seconds, on_terminal
 _EMPTY = "an empty app's start"
 _A_BAR, _JUDGED = "┤", "weakened to"
 _RIGHT = "l"
+_ROUNDS = 15  # A start is short, so the machine's noise is a large share of it.
 
 
 def run(bench: Bench) -> None:
     sizes = (1, 100, 1000)
     paints = [partial(_first_paint, bench, bench.transcript(size)) for size in sizes]
-    empty, *painted = in_turns(partial(empty_app_seconds, bench), *paints)
+    empty, *painted = in_turns(partial(empty_app_seconds, bench), *paints, rounds=_ROUNDS)
     for size, seconds in zip(sizes, painted, strict=True):
         show(f"first bars of {size} MB", seconds, empty, _EMPTY)
 
