@@ -159,7 +159,7 @@ async def test_new_and_grown_sessions_show_while_the_cursor_stays(folder):
 
 async def test_one_key_copies_the_resume_command(folder):
     async with browsing(folder) as user:
-        await user.press("c")
+        await user.press("Y")
         assert user.app.clipboard == "cd /srv/billing && claude --resume rounding-1234"
         await user.waits_for(user.app.clipboard)
 
@@ -182,7 +182,7 @@ async def test_a_title_is_never_obeyed(tmp_path):
 async def test_with_nothing_found_it_says_where_it_looked_and_offers_the_demo():
     async with browsing(None, (80, 24), until="No sessions found") as user:
         assert "~/.claude/projects" in user.sees
-        await user.press("enter", "c", "s", "space", "/", "d")
+        await user.press("enter", "Y", "s", "space", "/", "d")
         await user.waits_for("broken at turn")
 
 

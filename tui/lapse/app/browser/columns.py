@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
 from rich.text import Text
@@ -15,7 +14,7 @@ from lapse.app.browser.row import Row
 from lapse.app.widgets.rows import spread
 from lapse.printable import one_line
 from lapse.transcript.model import MAIN
-from lapse.units import short_count, sparkline
+from lapse.units import short_count, sparkline, turn_ranges
 
 LOST = "!"
 
@@ -125,7 +124,7 @@ class Painter(NamedTuple):
             return Text("…" if column.name == "turns" and not summary else "", colours.faint)
         if column.name == "context":
             top = max(summary.curve, default=0) * 4 // 3  # Full bars would run into those of the row above.
-            return Text(sparkline(list(summary.curve), column.width, top), colours.bands[-1])
+            return Text(sparkline(summary.curve, column.width, top), colours.bands[-1])
         if column.name == "turns":
             return Text(_count(summary.turns))
         sign, count, style = {
@@ -147,13 +146,6 @@ def marked(text: str, phrase: str, colours: look.Colours) -> Text:
     shown = Text(text)
     shown.highlight_words([one_line(phrase)], _mark(colours), case_sensitive=phrase != phrase.lower())
     return shown
-
-
-def turn_ranges(turns: Sequence[int], most: int) -> str:
-    """turns 3, 7-9, 12, …"""
-    runs = [[turn for _, turn in run] for _, run in groupby(enumerate(turns), lambda at: at[1] - at[0])]
-    spelled = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:most]]
-    return ("turn " if len(turns) == 1 else "turns ") + ", ".join(spelled + ["…"] * (len(runs) > most))
 
 
 def _near(phrase: str, snippet: str, room: int) -> str:

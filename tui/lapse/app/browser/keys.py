@@ -31,7 +31,7 @@ KEYS = {
     "Under the cursor": [
         key("enter", "choose", "Open", "The session, the subagent's thread or the match"),
         key("space", "unfold", "Show more or fewer", "Of a session's subagents or matches"),
-        key("c", "copy_resume", "Copy the resume command", "It continues the session in its agent"),
+        key("Y", "copy_resume", "Copy the resume command", "It continues the session in its agent"),
         key("y", "copy_path", "Copy the path"),
         key("p", "preview", "Show or hide the preview"),
     ],

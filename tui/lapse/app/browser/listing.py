@@ -100,7 +100,7 @@ class Listing:
 
 
 def _with_forks_nested(rows: list[Row]) -> Iterable[Row]:
-    """A family stands where its first member would. Logs that name each other as parents still all show."""
+    """A family stands where its first member would."""
     parent_of = parents(row.summary for row in rows if row.summary)
     if not parent_of:
         return rows
@@ -113,15 +113,12 @@ def _with_forks_nested(rows: list[Row]) -> Iterable[Row]:
         waiting = [] if path in placed else [by_path[_eldest(path, parent_of)]]
         while waiting:
             row = waiting.pop()
-            if row.session.path not in placed:
-                placed[row.session.path] = row
-                waiting += [replace(fork, depth=row.depth + 1) for fork in reversed(forks[row.session.path])]
+            placed[row.session.path] = row
+            waiting += [replace(fork, depth=row.depth + 1) for fork in reversed(forks[row.session.path])]
     return placed.values()
 
 
 def _eldest(path: Path, parent_of: dict[Path, Path]) -> Path:
-    seen = set()
-    while path in parent_of and path not in seen:
-        seen.add(path)
+    while path in parent_of:
         path = parent_of[path]
     return path

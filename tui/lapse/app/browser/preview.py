@@ -6,13 +6,13 @@ from itertools import islice
 from rich.text import Text
 
 from lapse.app import look
-from lapse.app.browser.columns import LOST, marked, turn_ranges
+from lapse.app.browser.columns import LOST, marked
 from lapse.app.browser.row import Row
 from lapse.app.widgets.document import BLANK, Document, Line, line
 from lapse.app.widgets.rows import spread
 from lapse.catalog.summary import Summary
 from lapse.printable import one_line
-from lapse.units import counted, short_count
+from lapse.units import counted, peaks, short_count, turn_ranges
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _TALL_FROM = 20
@@ -106,10 +106,7 @@ def _curve(tokens: tuple[int, ...], width: int, height: int, colours: look.Colou
     columns = min(width - _MARGIN_CELLS, len(tokens) * _WIDEST_BAR)
     if columns < 1 or not (top := max(tokens)):
         return
-    starts = [column * len(tokens) // columns for column in range(columns)]
-    ends = [*starts[1:], len(tokens)]
-    peaks = [max(tokens[start : max(end, start + 1)]) for start, end in zip(starts, ends, strict=True)]
-    eighths = [max(1, peak * height * 8 // top) for peak in peaks]
+    eighths = [max(1, peak * height * 8 // top) for peak in peaks(tokens, columns)]
     for level in reversed(range(height)):
         label = {0: "0", height - 1: short_count(top)}.get(level, "")
         bars = "".join(_BARS[max(0, min(8, filled - level * 8))] for filled in eighths)
