@@ -69,3 +69,24 @@ def test_a_transcript_can_come_gzipped_on_standard_input_with_a_window(lapse):
     report = json.loads(lapse("report", "-", "--window", "1.5M", "--json", stdin=data).stdout)
 
     assert (len(report["turns"]), report["window"]) == (6, 1_500_000)
+
+
+def test_following_outlasts_an_emptied_file_and_tells_of_each_new_loss(lapse, tmp_path, monkeypatch):
+    (tmp_path / "lapse.yaml").write_text(ledger_yaml([NO_LOCK]))
+    talk = Talk().exchange(NO_LOCK.text)
+    path = talk.save(tmp_path)
+    versions = ["", talk.compact("We tidied the cart.").exchange("Go on.").text()]
+
+    def between_polls(_seconds):
+        if not versions:
+            raise KeyboardInterrupt
+        path.write_text(versions.pop(0))
+
+    monkeypatch.setattr("lapse.cli.report.time.sleep", between_polls)
+
+    result = lapse("report", path, "--follow", "--json")
+    _, told = map(json.loads, result.stdout.splitlines())
+
+    assert result.exit_code == 130
+    assert "still following" in result.stderr
+    assert told["news"].startswith("no-lock dropped")

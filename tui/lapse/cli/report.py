@@ -6,7 +6,7 @@ from typing import NoReturn
 import click
 
 from lapse.cli.options import json_option, transcript_options
-from lapse.cli.output import TONE_COLOURS, Exit, finish, print_json, say
+from lapse.cli.output import TONE_COLOURS, Exit, finish, note, print_json, say
 from lapse.diagnosis import sentences
 from lapse.diagnosis.as_json import report_json
 from lapse.diagnosis.following import POLL_SECONDS, Following, news
@@ -14,6 +14,7 @@ from lapse.diagnosis.lifetime import lifetime
 from lapse.diagnosis.opening import Opening
 from lapse.diagnosis.remedies import remedy
 from lapse.diagnosis.result import Diagnosis, RuleReport
+from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.captions import entry_gist, thread_caption
 from lapse.transcript.model import Thread, Transcript
@@ -54,13 +55,18 @@ def _follow(opening: Opening, as_json: bool) -> NoReturn:
     _show(known, opening, as_json)
     while True:
         time.sleep(POLL_SECONDS)
-        if following.has_changed(known):
+        if not following.has_changed(known):
+            continue
+        try:
             before, known = known, opening.diagnose(opening.with_window(following.catch_up()))
-            for sentence in news(before, known):
-                if as_json:
-                    print_json({"news": sentence})
-                else:
-                    say(f"! {sentence}", colour="red")
+        except LapseError as error:  # A file that is being replaced or edited may be whole again soon.
+            note(f"{error}; still following")
+            continue
+        for sentence in news(before, known):
+            if as_json:
+                print_json({"news": sentence})
+            else:
+                say(f"! {sentence}", colour="red")
 
 
 def _show(diagnosis: Diagnosis, opening: Opening, as_json: bool) -> None:
