@@ -23,6 +23,7 @@ from tests.catalog.sessions import (
     write_lines,
     writes,
 )
+from tests.talk import Talk
 
 
 def scanned(folder, ledger=None):
@@ -130,6 +131,15 @@ def test_the_summary_of_a_deleted_session_is_forgotten(tmp_path):
     gone.unlink()
     scanned(claude(tmp_path / "b", 3).parent)
     assert [b"A secret." in file.read_bytes() for file in cache_files()] == [False, False]
+
+
+def test_a_bare_slash_command_is_a_title_only_for_want_of_another(tmp_path):
+    worked = Talk().exchange("/model").exchange("/srv/shop is slow").save(tmp_path, "worked.jsonl")
+    idle = Talk().exchange("/model").save(tmp_path, "idle.jsonl")
+
+    titles = {path: summary.title for path, summary in scanned(tmp_path).items()}
+
+    assert titles == {worked: "/srv/shop is slow", idle: "/model"}
 
 
 def test_text_that_cannot_be_printed_or_encoded_is_made_safe(tmp_path):

@@ -1,6 +1,7 @@
 """Reads and judges one session, and boils it down to a summary."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -32,6 +33,7 @@ from lapse.transcript.shell import effects_of, may_write
 from lapse.units import parse_time, peaks
 
 _CURVE_POINTS = 32
+_BARE_COMMAND = re.compile(r"\s*/[\w:-]+\s*")
 _TITLE_CHARACTERS = 120
 _PROMPT_CHARACTERS = 400
 _LATEST_SECONDS = 10**10
@@ -78,6 +80,7 @@ def _summary(diagnosis: Diagnosis) -> Summary:
     identity = storage.identity(transcript) if storage else Identity(transcript.session_id)
     entries = [entry for _, entry in main.entries()]
     prompts = [entry for entry in entries if entry.is_human]
+    prompts = [entry for entry in prompts if not _BARE_COMMAND.fullmatch(entry.words)] or prompts
     first, last = (prompts[0].words, prompts[-1].words) if prompts else ("", "")
     summaries = [entry for entry in entries if entry.kind is Kind.SUMMARY]
     roots = [entry for entry in entries if entry.kind in (Kind.PROMPT, Kind.SUMMARY)][:1]
