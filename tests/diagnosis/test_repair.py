@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import lapse as package
+from lapse.diagnosis.repair import repair
 from lapse.diagnosis.repair.stumps import record_in
+from lapse.errors import LapseError
 from lapse.transcript.entry import Kind
 from lapse.transcript.loading import load
 from tests.talk import Talk, texts, use
@@ -272,6 +274,14 @@ def test_anthropic_messages_get_all_their_results_first_in_one_message():
 def test_what_is_no_message_is_refused(bad):
     with pytest.raises(ValueError, match=r"messages\[0\]"):
         package.normalize_messages([bad])
+
+
+def test_a_file_that_has_gone_is_said_to_have_gone(tmp_path):
+    transcript = Talk().user("One.").exchange("Two.").load(tmp_path)
+    transcript.path.unlink()
+
+    with pytest.raises(LapseError, match="moved or deleted"):
+        repair(transcript)
 
 
 def test_importing_the_package_loads_nothing_else():

@@ -12,7 +12,7 @@ from lapse.errors import LapseError
 from lapse.transcript.builder import TranscriptBuilder
 from lapse.transcript.formats import format_named, open_reader
 from lapse.transcript.formats.base import Reader
-from lapse.transcript.input import Input
+from lapse.transcript.input import STANDARD_INPUT, Input
 from lapse.transcript.loading import collector_paused
 from lapse.transcript.model import Transcript
 
@@ -115,6 +115,8 @@ class Draft:
 
 def draft_of(transcript: Transcript) -> Draft:
     """A snapshot of the transcript's file, which its agent may still be writing."""
+    if transcript.path != STANDARD_INPUT and not transcript.path.exists():
+        raise LapseError("has been moved or deleted since it was opened", transcript.path)
     data = Input(transcript.path) if transcript.path.is_file() else None
     if data is None or data.is_database:
         cause = "only a file of JSON can be repaired, not a pipe or a database; export the session to one"

@@ -8,7 +8,7 @@ from msgspec import Struct
 from lapse.diagnosis.repair.draft import Draft
 from lapse.diagnosis.result import Finding
 from lapse.errors import LapseError
-from lapse.files import write_atomically
+from lapse.files import check_free, write_atomically
 from lapse.units import counted
 
 
@@ -52,8 +52,6 @@ class Repair(Struct, frozen=True, eq=False):
 
 
 def check_destination(source: Path, out: Path, *, force: bool) -> None:
-    if force or not os.path.lexists(out):
-        return
-    if os.path.realpath(out) == os.path.realpath(source):
+    if not force and os.path.realpath(out) == os.path.realpath(source):
         raise LapseError("is the transcript itself; name another file, or pass --force to replace it", out)
-    raise LapseError("already exists; name another file, or pass --force", out)
+    check_free(out, force)
