@@ -1,20 +1,24 @@
-from lapse.app.dialogs.repair import RepairForm
-from lapse.app.investigation.view import View
-from lapse.diagnosis.audit import audit
-from lapse.transcript.loading import load
+from threading import Event
+
+from lapse.app.dialogs import repair as dialog
+from lapse.diagnosis.repair import repair
 from tests.app.driving import investigating
 from tests.talk import Talk
 
 
-async def test_the_form_previews_the_changes_and_then_writes_the_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    talk, said = Talk().exchange("Hello.", "").exchange("Are you there?"), []
-    view = View(talk.diagnose(tmp_path))
-    async with investigating(view.transcript.path) as user:
-        await user.app.push_screen(RepairForm(view), said.append)
-        await user.waits_for("line 2: empty-message: left out the empty reply")
-        assert not (tmp_path / "talk-repaired.jsonl").exists()
+async def test_the_form_takes_keys_while_the_repair_is_worked_out(tmp_path, monkeypatch):
+    go_on, out = Event(), tmp_path / "mended.jsonl"
+    monkeypatch.setattr(dialog, "repair", lambda transcript: go_on.wait(30) and repair(transcript))
+
+    async with investigating(Talk().user("One.").exchange("Two.").save(tmp_path)) as user:
+        await user.press("F")
+        await user.type(str(out))
+        await user.press("enter")
+        assert "Working out" in user.sees
+        assert not out.exists()
+
+        go_on.set()
+        await user.waits_for("role-order")
         await user.press("enter")
 
-    assert said[0].endswith("It is clean.")
-    assert audit(load(tmp_path / "talk-repaired.jsonl")) == []
+    assert all(words in out.read_text().splitlines()[0] for words in ("One.", "Two."))

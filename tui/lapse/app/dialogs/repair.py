@@ -1,14 +1,16 @@
 """Shows what a repair would change, asks where the copy goes, and writes it."""
 
+from asyncio import to_thread
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
+from textual import work
 from textual.widget import Widget
 
 from lapse.app.dialogs.base import Form, Tick, listed
 from lapse.app.investigation.view import View
 from lapse.diagnosis.repair import Repair, check_destination, repair
+from lapse.errors import LapseError
 
 _MOST_PREVIEWED = 6
 
@@ -21,10 +23,24 @@ class RepairForm(Form[str]):
     def __init__(self, view: View) -> None:
         super().__init__("Write a repaired copy", "Repair")
         self._transcript = view.transcript
+        self._planned: Repair | LapseError = LapseError("Working out what to change…")
 
-    @cached_property
+    @work
+    async def _plan(self) -> None:
+        try:
+            self._planned = await to_thread(repair, self._transcript)
+        except LapseError as error:
+            self._planned = error
+        self.look_ahead()
+
+    def on_mount(self) -> None:
+        self._plan()
+
+    @property
     def _repair(self) -> Repair:
-        return repair(self._transcript)
+        if isinstance(self._planned, LapseError):
+            raise self._planned
+        return self._planned
 
     def fields(self) -> Iterator[Widget]:
         name = Path(self._transcript.path.name.removesuffix(".gz") or "transcript")
