@@ -18,7 +18,7 @@ async def test_the_form_takes_keys_while_the_repair_is_worked_out(tmp_path, monk
         assert not out.exists()
 
         go_on.set()
-        await user.waits_for("role-order")
+        await user.waits_for("Writes ")
         await user.press("enter")
 
     assert all(words in out.read_text().splitlines()[0] for words in ("One.", "Two."))
