@@ -28,7 +28,7 @@ from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats.storage import STORAGES
 from lapse.transcript.formats.storage.base import Identity
 from lapse.transcript.loading import load
-from lapse.transcript.model import MAIN, Thread, Transcript
+from lapse.transcript.model import Transcript
 from lapse.transcript.shell import effects_of, may_write
 from lapse.units import parse_time, peaks
 
@@ -132,23 +132,12 @@ def _seconds(time: str) -> int:
 def _edited(transcript: Transcript) -> dict[str, list[int]]:
     turns_by_file: defaultdict[str, set[int]] = defaultdict(set)
     for thread in transcript.threads:
-        started_at = _main_turn_behind(transcript, thread)
+        started_at = 0 if thread is transcript.main else transcript.turn_within(transcript.main, thread) or 1
         for turn in thread.turns:
             for path in (path for entry in turn.entries for path in _changed_by(entry)):
                 name = short_path(path, transcript.project).replace("\\", "/").removeprefix("./")
                 turns_by_file[printable(name)].add(started_at or turn.number)
     return {name: sorted(turns) for name, turns in turns_by_file.items()}
-
-
-def _main_turn_behind(transcript: Transcript, thread: Thread) -> int:
-    """The main thread's turn that a subagent descends from, or its first if the log does not say."""
-    if thread is transcript.main:
-        return 0
-    by_id = {other.id: other for other in transcript.threads}
-    for _ in by_id:
-        if thread.parent != MAIN:
-            thread = by_id.get(thread.parent, thread)
-    return transcript.spawning_turn(thread) or 1
 
 
 def _changed_by(entry: Entry) -> Iterator[str]:

@@ -176,6 +176,15 @@ class Transcript(Struct, frozen=True, eq=False):
         began = subagent.turns[0].time if subagent.turns else ""
         return max((turn.number for turn in turns if "" < turn.time <= began), default=0)
 
+    def turn_within(self, ancestor: Thread, thread: Thread, turn: int = 0) -> int:
+        """A subagent's turn counts as the ancestor's that led to it. 0 if the log shows no such descent."""
+        for _ in self.threads:  # Parents can form a cycle.
+            if thread is ancestor:
+                return turn
+            if parent := next((each for each in self.threads if each.id == thread.parent), None):
+                thread, turn = parent, self.spawning_turn(thread)
+        return 0
+
     def thread(self, name: str | None) -> Thread:
         """The thread with this id, or the only one whose id starts so. None is the main thread."""
         if not name:

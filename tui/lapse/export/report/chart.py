@@ -15,7 +15,6 @@ from lapse.export.report.subject import Subject
 from lapse.printable import one_line
 from lapse.rules.states import BEST_TO_WORST, State, worse
 from lapse.transcript.captions import SOURCE_NAMES
-from lapse.transcript.model import Thread
 from lapse.units import short_count
 
 _TITLE = "Tokens in the context at each turn, with their sources estimated"
@@ -116,7 +115,7 @@ class _Chart:
         marks = {
             ("blocked" if violation.blocked else "violation", self._x(turn + 0.5))
             for violation in report.violations
-            if (turn := self._turn_here(violation.thread, violation.turn))
+            if (turn := self._transcript.turn_within(self._thread, violation.thread, violation.turn))
         }
         paths = {
             style: "".join(f"M{x} {y}{shape}" for own, x in sorted(marks) if own == style)
@@ -134,16 +133,6 @@ class _Chart:
                 pixels[x] = worse(pixels.get(x, change.state), change.state)
         runs = ((state, list(xs)) for state, xs in groupby(pixels, key=pixels.__getitem__))
         return [(state, xs[0], xs[-1] + 1) for state, xs in runs]
-
-    def _turn_here(self, thread: Thread, turn: int) -> int:
-        """A subagent's turn counts as the one that started it. 0 for a thread that is not below this one."""
-        for _ in self._transcript.threads:
-            if thread is self._thread:
-                return turn
-            parent = next((each for each in self._transcript.threads if each.id == thread.parent), None)
-            if parent:
-                thread, turn = parent, self._transcript.spawning_turn(thread)
-        return 0
 
     def _legend(self, top: int) -> Iterator[str]:
         for column, (band, name) in enumerate(zip(svg.BANDS, SOURCE_NAMES, strict=True)):
