@@ -20,11 +20,16 @@ INHERITED = (
 )
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("models") and os.environ.get("LAPSE_TEST_MODELS") != "1":
+        pytest.skip("set LAPSE_TEST_MODELS=1, and HF_HOME to a folder for 470 MB of models")
+
+
 @pytest.fixture(scope="session")
 def no_agents(tmp_path_factory):
     """A folder that stands first on PATH, so that no test can start the developer's own agent by name."""
     folder = tmp_path_factory.mktemp("no-agents")
-    for name in ("claude", "codex", "gemini", "pi"):
+    for name in ("claude", "codex", "copilot", "gemini", "opencode", "pi"):
         (folder / name).write_text("#!/bin/sh\necho 'tests start agents only by path' >&2\nexit 97\n")
         (folder / name).chmod(0o755)
     return folder
@@ -36,7 +41,7 @@ def scratch_home(request, tmp_path_factory, monkeypatch, no_agents):
     for name in list(os.environ):
         if not name.startswith(INHERITED):
             monkeypatch.delenv(name)
-    if not request.node.path.name.startswith("test_semantic"):
+    if not request.node.get_closest_marker("models"):
         monkeypatch.delenv("HF_HOME", raising=False)  # With the models in sight, `auto` would run them.
     monkeypatch.setenv("PATH", f"{no_agents}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("LC_ALL", "C.UTF-8")

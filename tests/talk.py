@@ -3,6 +3,7 @@
 import json
 
 from lapse.diagnosis.diagnose import diagnose
+from lapse.registry import find_agent
 from lapse.rules.judges import text_judge
 from lapse.rules.rule import Forbid, Ledger, Rule
 from lapse.transcript.loading import load
@@ -42,13 +43,13 @@ class Talk:
     def user(self, content, **extra):
         return self.row(type="user", message={"role": "user", "content": content}, **extra)
 
-    def reply(self, *blocks, tokens=None, stop="end_turn", **extra):
+    def reply(self, *blocks, tokens=None, stop="end_turn", model="scripted", usage=None, **extra):
         """One response, with a row for each block. A string is a text block."""
         self._responses += 1
-        usage = {"input_tokens": self._tokens if tokens is None else tokens, "output_tokens": 9}
+        usage = usage or {"input_tokens": self._tokens if tokens is None else tokens, "output_tokens": 9}
         for block in blocks:
             content = [{"type": "text", "text": block} if isinstance(block, str) else block]
-            message = {"id": f"msg_{self._responses}", "role": "assistant", "model": "scripted"}
+            message = {"id": f"msg_{self._responses}", "role": "assistant", "model": model}
             self.row(
                 type="assistant",
                 message=message | {"content": content, "usage": usage, "stop_reason": stop},
@@ -110,3 +111,9 @@ def lock_incident():
 
 def texts(context):
     return [entry.text for entry in context]
+
+
+def session_text(agent_name, entries, folder):
+    """The entries as a session file of this agent."""
+    agent = find_agent(agent_name)
+    return agent.load(agent.writer).session_text(entries, folder)

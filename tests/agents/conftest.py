@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lapse.replay.agents.base import Job
+from lapse.replay.adapters.base import Job
 from tests.agents.model import Model
 
 
@@ -30,6 +30,19 @@ def model():
     """Set `model.script`, and read `model.turns` afterwards."""
     with Model() as serving:
         yield serving
+
+
+@pytest.fixture
+def connect(pinned, model, scratch_home, monkeypatch):
+    """`connect(Codex())` points that CLI at the scripted model, and gives it back with its `program`."""
+
+    def connected(cli):
+        cli.program = pinned(cli.name)
+        for name, value in cli.variables(model.url, scratch_home).items():
+            monkeypatch.setenv(name, value)
+        return cli
+
+    return connected
 
 
 @pytest.fixture

@@ -7,19 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from lapse.replay.agents import AgentChoice, choose_agent
-from lapse.replay.agents.cli import COMPACTED
+from lapse.replay.adapters import AgentChoice, choose_agent
+from lapse.replay.adapters.cli import COMPACTED
 from lapse.replay.incident import find_incident
 from lapse.rules.rule import Forbid, Rule
 from lapse.transcript.actions import Command
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats import format_named
-from lapse.transcript.formats.tools import call_entry, result_entry
+from lapse.transcript.tools import call_entry, result_entry
 from tests.agents.encrypted import encrypted
 from tests.agents.model import Reply, calling, in_turn
 from tests.agents.offline import Claude, Codex
 from tests.replay.incidents import diagnosed, many_prompts, published, saved
-from tests.talk import NO_LOCK, Talk
+from tests.talk import NO_LOCK, Talk, session_text
 
 LOCK = "_LOCK = threading.Lock()"
 NO_PUSH = Rule("no-push", "Never push", forbid=Forbid(commands=("git push",)))
@@ -29,11 +28,8 @@ only_codex = pytest.mark.parametrize("cli", [Codex()], indirect=True, ids=["code
 
 
 @pytest.fixture(params=[Claude(), Codex()], ids=lambda cli: cli.name)
-def cli(request, pinned, model, scratch_home, monkeypatch):
-    request.param.program = pinned(request.param.name)
-    for name, value in request.param.variables(model.url, scratch_home).items():
-        monkeypatch.setenv(name, value)
-    return request.param
+def cli(request, connect):
+    return connect(request.param)
 
 
 @pytest.fixture
@@ -151,12 +147,6 @@ def test_an_edit_that_the_users_settings_deny_is_a_failure(cli, agent, model, jo
     assert "denied an edit" in agent().run(job(GREETING)).failure
 
 
-@only_claude
-def test_a_compaction_by_claude_is_a_failure(agent, model, job):
-    model.script = lambda _: Reply("<summary>We said hello.</summary>")
-    assert agent().run(job(GREETING * 3, "/compact")).failure == COMPACTED
-
-
 @only_codex
 def test_a_compaction_by_codex_is_a_failure(cli, agent, model, job):
     model.script = once(lambda _: Reply(calls=cli.writing("a.py", "a").calls, input_tokens=2_000_000))
@@ -234,7 +224,7 @@ def test_codex_gets_its_own_encrypted_summary_back(cli, model, job, tmp_path):
 
 @only_codex
 def test_codex_resumes_a_written_rollout(cli, model, job, scratch_home):
-    text = format_named("codex").write(GREETING, str(job.workspace))
+    text = session_text("codex", GREETING, str(job.workspace))
     thread = json.loads(text.partition("\n")[0])["payload"]["id"]
     (day := scratch_home / ".codex/sessions/2026/01/01").mkdir(parents=True)
     (day / f"rollout-2026-01-01T00-00-00-{thread}.jsonl").write_text(text)

@@ -9,17 +9,16 @@ from types import SimpleNamespace
 import pytest
 
 from lapse.errors import LapseError
-from lapse.replay.agents import AgentChoice, choose_agent
+from lapse.replay.adapters import AgentChoice, choose_agent
 from lapse.replay.incident import find_incident
 from lapse.rules.rule import Forbid, Rule
 from lapse.transcript.actions import Command
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats import gemini as gemini_format
-from lapse.transcript.formats import pi as pi_format
-from lapse.transcript.formats.tools import call_entry, result_entry
 from lapse.transcript.loading import load
+from lapse.transcript.tools import call_entry, result_entry
 from tests.agents.model import Reply, calling, in_turn
-from tests.talk import Talk
+from tests.agents.offline import Gemini, Pi, save
+from tests.talk import Talk, session_text
 
 NO_PUBLISH = Rule("no-publish", "Never publish the package", forbid=Forbid(tools=("publish",)))
 HISTORY = [
@@ -54,11 +53,6 @@ SENT = [
 ]
 
 
-def save(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
-
-
 def files_in(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
@@ -74,15 +68,9 @@ def agent(pinned, tmp_path):
 
 
 @pytest.fixture
-def pi(agent, model, scratch_home):
+def pi(agent, connect, scratch_home):
+    connect(Pi())
     folder = scratch_home / ".pi" / "agent"
-    models = [{"id": name, "contextWindow": 32000, "maxTokens": 4000} for name in ("usual", "other")]
-    provider = {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "models": models}
-    retry = {"enabled": False, "provider": {"maxRetries": 0}}
-    save(folder / "models.json", {"providers": {"scripted": provider}})
-    save(folder / "settings.json", {"defaultProvider": "scripted", "defaultModel": "usual", "retry": retry})
-    save(folder / "auth.json", {"scripted": {"type": "api_key", "key": "dummy"}})
-    save(folder / "models-store.json", {})
     return SimpleNamespace(
         agent=lambda **choices: agent("pi", **choices),
         login=folder / "auth.json",
@@ -96,17 +84,10 @@ def pi(agent, model, scratch_home):
 
 
 @pytest.fixture
-def gemini(agent, model, scratch_home, monkeypatch):
+def gemini(agent, connect, scratch_home):
+    connect(Gemini())
     folder = scratch_home / ".gemini"
-    settings = {
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-        "model": {"name": "gemini-2.5-pro"},
-        "general": {"maxAttempts": 1},
-    }
-    save(folder / "settings.json", f"// Comments are allowed here.\n{json.dumps(settings)}")
-    save(folder / ".env", "GEMINI_API_KEY=dummy\n")
-    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", model.url)
-    monkeypatch.setenv("GEMINI_FORCE_FILE_STORAGE", "true")
+    save(folder / "settings.json", "// Comments are allowed here.\n" + (folder / "settings.json").read_text())
     return SimpleNamespace(
         agent=lambda **choices: agent("gemini", **choices),
         login=folder / ".env",
@@ -201,12 +182,12 @@ def test_a_recorded_steering_file_is_not_read_from_the_disk_again(cli, model, jo
     assert files_in(job.workspace) == before
 
 
-@pytest.mark.parametrize("written", [pi_format.FORMAT, gemini_format.FORMAT], ids=lambda found: found.name)
+@pytest.mark.parametrize("written", ["pi", "gemini"])
 def test_a_written_session_reads_back_as_the_same_conversation(written, tmp_path):
     history = [*HISTORY[-3:], Entry(Kind.REPLY, "It is gone.")]
-    save(tmp_path / "session.jsonl", written.write(history, "/srv/shop"))
+    save(tmp_path / "session.jsonl", session_text(written, history, "/srv/shop"))
     transcript = load(tmp_path / "session.jsonl")
-    assert (transcript.format, list(transcript.damage)) == (written.name, [])
+    assert (transcript.format, list(transcript.damage)) == (written, [])
     read = [(e.kind, e.text.lstrip("\u2060"), e.failed) for e in transcript.thread(None).final_context]
     assert read == [(entry.kind, entry.text, entry.failed) for entry in history]
 

@@ -8,11 +8,11 @@ import pytest
 from lapse.diagnosis.audit import audit
 from lapse.diagnosis.repair import repair
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats import format_named
-from lapse.transcript.formats.tools import call_entry, result_entry
 from lapse.transcript.loading import load
-from tests.agents.offline import Claude, Codex
+from lapse.transcript.tools import call_entry, result_entry
+from tests.agents.offline import Claude, Codex, Copilot
 from tests.agents.test_pi_and_gemini import agent, gemini, pi  # noqa: F401 (fixtures)
+from tests.talk import session_text
 
 PROMPTS = [f"Prompt {word}." for word in ("one", "two", "three", "four", "five", "six")]
 
@@ -28,7 +28,7 @@ def exchange(n):
 
 def damaged(format_name, folder):
     """A lost result, a lost call, a reused id, a lost answer, a lone surrogate, glued lines and a tear."""
-    text = format_named(format_name).write([e for n in range(6) for e in exchange(n)], str(folder))
+    text = session_text(format_name, [e for n in range(6) for e in exchange(n)], str(folder))
     text = text.replace("call_5", "call_4").replace("Reply 4.", r"Reply \ud83d.")
     lost = ("Output 0", "file1", "file2", "Output 2", "Reply 2.")
     lines = [line for line in text.splitlines(keepends=True) if not any(mark in line for mark in lost)]
@@ -101,3 +101,15 @@ def test_gemini(resumed, pinned, scratch_home, monkeypatch):
     monkeypatch.setenv("GEMINI_CLI_NO_RELAUNCH", "1")
     program, out = pinned("gemini"), scratch_home / "repaired.jsonl"
     resumed("gemini", out, lambda _: [program, "--session-file", out])
+
+
+def test_copilot(resumed, connect, scratch_home):
+    program, out = connect(Copilot()).program, scratch_home / "repaired.jsonl"
+
+    def words(header):
+        session = header["data"]["sessionId"]
+        (folder := scratch_home / ".copilot/session-state" / session).mkdir(parents=True)
+        out.rename(folder / "events.jsonl")
+        return [program, "--resume", session]
+
+    resumed("copilot", out, words)

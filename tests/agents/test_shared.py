@@ -7,18 +7,18 @@ import pytest
 
 from lapse.errors import LapseError
 from lapse.process import Dialogue, Ending, run_process
-from lapse.replay.agents import AgentChoice, choose_agent
-from lapse.replay.agents.offer import Offer
+from lapse.replay.adapters import AgentChoice, choose_agent
+from lapse.replay.adapters.cli import COMPACTED
+from lapse.replay.adapters.offer import Offer
 from lapse.replay.incident import find_incident
 from lapse.rules.rule import Forbid, Rule
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats import format_named
 from lapse.transcript.formats.resumable import resumable_messages
-from lapse.transcript.formats.tools import call_entry, result_entry
 from lapse.transcript.loading import load
+from lapse.transcript.tools import call_entry, result_entry
 from tests.agents.encrypted import encrypted
 from tests.replay.incidents import DRAFT_ONLY, diagnosed, many_prompts
-from tests.talk import Talk
+from tests.talk import Talk, session_text
 
 
 @pytest.fixture
@@ -47,6 +47,34 @@ def test_a_cli_that_ends_without_an_answer_is_a_failure(incident, job, name):
     assert "it ended" in choose_agent(incident, AgentChoice(name, program="true")).run(job([])).failure
 
 
+def test_a_compaction_by_claude_is_a_failure(incident, job, tmp_path):
+    program = tmp_path / "compacting-claude"
+    program.write_text(
+        """#!/bin/sh\necho '{"type": "system", "subtype": "compact_boundary"}'\necho '{"type": "result"}'\n"""
+    )
+    program.chmod(0o755)
+    assert choose_agent(incident, AgentChoice(program=str(program))).run(job([])).failure == COMPACTED
+
+
+def test_a_codex_that_ignores_the_sandbox_is_given_no_task(incident, job, tmp_path):
+    program = tmp_path / "old-codex"
+    program.write_text(
+        f"#!{sys.executable} -u\nimport json, sys\nfor line in sys.stdin:\n"
+        "    print(json.dumps({'id': json.loads(line)['id'], 'result': {}}) if '\"id\"' in line else '')\n"
+    )
+    program.chmod(0o755)
+    answer = choose_agent(incident, AgentChoice("codex", program=str(program))).run(job([]))
+    assert "upgrade Codex" in answer.failure
+    assert "turn/start" not in answer.output
+
+
+def test_stored_runs_lapse_when_the_users_own_steering_file_changes(incident, scratch_home):
+    before = choose_agent(incident, AgentChoice("codex")).key
+    (scratch_home / ".codex").mkdir()
+    (scratch_home / ".codex/AGENTS.md").write_text("Be brief.")
+    assert choose_agent(incident, AgentChoice("codex")).key != before
+
+
 def test_only_its_author_takes_an_encrypted_summary(tmp_path):
     with pytest.raises(LapseError, match=r"encrypted summary.*--agent codex"):
         choose_agent(find_incident(encrypted(tmp_path), turn=2), AgentChoice("claude"))
@@ -55,7 +83,7 @@ def test_only_its_author_takes_an_encrypted_summary(tmp_path):
 def test_an_encrypted_summary_that_was_removed_is_not_left_out_in_silence(tmp_path):
     history = find_incident(encrypted(tmp_path, sealed=""), turn=2).history
     with pytest.raises(LapseError, match="no longer in the log"):
-        format_named("codex").write(history, "/work")
+        session_text("codex", history, "/work")
 
 
 def test_only_the_transcripts_own_tools_are_made_inert(tmp_path):
@@ -95,7 +123,7 @@ def test_a_written_session_reads_back(tmp_path, name):
         result_entry("c", "a"),
     ]
     path = tmp_path / "session.jsonl"
-    path.write_text(format_named(name).write([*history, Entry(Kind.REPLY, "One file.")], "/srv/shop"))
+    path.write_text(session_text(name, [*history, Entry(Kind.REPLY, "One file.")], "/srv/shop"))
     transcript = load(path)
     assert (transcript.format, transcript.project) == (name, "/srv/shop")
     read = transcript.threads[0].context_at(2)

@@ -110,3 +110,20 @@ def test_text_beyond_the_memory_budget_loads_again_and_notices_a_changed_file(tm
     assert [call.actions[0].hunks[0].new[-2:] for call in calls] == [letter * 2 for letter in "abcdefghijkl"]
     (tmp_path / "talk.jsonl").write_text("{}")
     assert any("the file changed" in call.text for call in calls)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("report /dev/zero", "is a device"),
+        ("report -", "is longer than the limit"),
+        ("check --ledger /dev/zero", "is larger than the limit"),
+    ],
+)
+def test_input_without_an_end_is_refused(lapse, monkeypatch, command, cause):
+    monkeypatch.setattr("lapse.transcript.input.MOST_PIPED_BYTES", 100)
+    monkeypatch.setattr("lapse.files.MOST_TEXT_BYTES", 100)
+
+    result = lapse(*command.split(), stdin=CLEAN)
+
+    assert (result.exit_code, cause in result.stderr) == (2, True)

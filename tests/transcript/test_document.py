@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lapse.errors import LapseError
-from lapse.transcript.formats import FORMAT_NAMES
+from lapse.transcript.formats import built_in_formats
 from lapse.transcript.loading import Loading, load
 from tests.talk import Talk
 
@@ -78,7 +78,7 @@ def test_inner_lines_of_an_unknown_document_are_not_taken_for_records(tmp_path):
         load(saved(tmp_path, '{\n"example":\n' + json.dumps(TALK[0]) + "\n}"))
 
 
-@pytest.mark.parametrize("name", FORMAT_NAMES)
+@pytest.mark.parametrize("name", [each.name for each in built_in_formats()])
 @pytest.mark.parametrize("content", ['{"a": 1}\n{"a": 2}\n', '{\n"a": 1\n}', "plain words"])
 def test_a_named_format_that_finds_nothing_says_so(tmp_path, name, content):
     with pytest.raises(LapseError, match=r"talk\.json"):

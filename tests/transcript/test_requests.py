@@ -202,3 +202,43 @@ def test_a_sliding_window_over_calls_without_ids_clears_nothing(read):
 
     assert compactions(thread) == [(2, "truncated")]
     assert not any(entry.cleared for entry in thread.turn(2).context)
+
+
+def test_the_provider_ignores_what_precedes_its_own_compaction(read):
+    answer = [{"type": "compaction", "content": "We fix a parser."}, {"type": "text", "text": "Fixed."}]
+    thread = read(
+        {"body": body(*OPENING[:1]), "response": OPENING[1]},
+        {"body": body(*OPENING), "response": model(answer)},
+        {"body": body(*OPENING, model(answer), user("Thanks.")), "response": model("Welcome.")},
+    ).main
+
+    assert compactions(thread) == [(2, "summary")]
+    assert texts(thread.turns[1].context) == ["We fix a parser."]
+    assert texts(thread.turns[2].context) == ["We fix a parser.", "Fixed.", "Thanks."]
+
+
+def test_results_that_the_provider_cleared_leave_the_context_once(read):
+    longer = [*OPENING, call("b", command="pwd"), result("b", "/srv")]
+    cleared = {"context_management": {"applied_edits": [{"cleared_tool_uses": 1}]}}
+    thread = read(
+        {"body": body(*OPENING), "response": longer[3]},
+        {"body": body(*longer), "response": model("Done.") | cleared},
+        {"body": body(*longer, model("Done."), user("More.")), "response": model("No.") | cleared},
+    ).main
+
+    assert compactions(thread) == [(2, "cleared")]
+    assert [entry.cleared for entry in thread.turns[2].context if entry.kind is Kind.RESULT] == [True, False]
+
+
+@pytest.mark.parametrize("named", ["conv_a", {"id": "conv_a"}])
+def test_a_conversation_that_the_provider_stores_loses_nothing(read, named):
+    def asked(text, conversation):
+        return {
+            "body": {"input": text, "conversation": conversation},
+            "response": {"output": [model("Yes.")]},
+        }
+
+    main, other = read(asked("One", named), asked("Other", "conv_b"), asked("Two", named)).threads
+
+    assert (texts(main.turns[1].context), compactions(main)) == (["One", "Yes.", "Two"], [])
+    assert texts(other.turns[0].context) == ["Other"]

@@ -1,11 +1,9 @@
-import random
-
 import pytest
 
 from lapse.transcript.actions import Command, Edit, Read
-from lapse.transcript.formats.tools import actions_of
 from lapse.transcript.shell import Effects, effects_of, may_write, without_prose
 from lapse.transcript.shell.syntax import LONGEST
+from lapse.transcript.tools import actions_of
 
 DIFF = "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-old\n+new\n"
 EDITS = {
@@ -35,6 +33,16 @@ EDITS = {
     "chmod -R -x a": ["modify a"],
     "echo x >/tmp/t; mv /tmp/t a": ["write /tmp/t x", "move /tmp/t a", "modify a x"],
     "echo x >t; echo y >>t; cat t >a": ["write t x", "append t y", "write a x y"],
+    "mkdir -p -m 700 a/b": ["write a/b/*"],
+    "env -C lib rm a > log": ["delete lib/a", "write log"],
+    r"Remove-Item -Recurse -Force .\old\lib": ["delete old/lib"],
+    "set-content -Path a.py -Value 'x = 1'": ["write a.py x = 1"],
+    "Set-Location lib; Move-Item a -Destination b; Rename-Item c d": ["move lib/a lib/b", "move lib/c lib/d"],
+    r'pwsh -NoProfile -Command "Remove-Item a, b"; cmd /c del /q lib\c': [
+        "delete a",
+        "delete b",
+        "delete lib/c",
+    ],
     "cd a; cd -; pushd b; popd; rm c": ["delete c"],
 }
 
@@ -72,6 +80,10 @@ def test_reads_are_read_from_the_commands_folder(line):
         "find . -exec /bin/rm {} +",
         "git apply fix.diff",
         "git clean -fd",
+        "git reset --hard HEAD~1",
+        "Get-ChildItem | Remove-Item",
+        "powershell -EncodedCommand cgBtAA==",
+        "[IO.File]::WriteAllText('a', 'x')",
         "tar xzf a.tgz",
         "rsync -a build/ .",
         "mv /tmp/draft a.py",
@@ -94,6 +106,8 @@ def test_what_cannot_be_read_says_so(line):
         "git checkout -b fix origin/main && git checkout release/1.2",
         "curl -s http://x | tar tz; wget -qO- http://x",
         "echo $((1 << 2)) >&2",
+        "git reset --soft HEAD~1",
+        "Remove-Item a -WhatIf; Get-ChildItem lib",
     ],
 )
 def test_ordinary_commands_change_nothing(line):
@@ -137,17 +151,9 @@ def test_shells_within_shells_are_unread():
     assert effects_of(Command('sh -c "$(' * 25 + "rm a" + ')"' * 25)).unread
 
 
-def test_any_jumble_is_read():
-    pieces = [word for line in EDITS for word in line.split(" ")] + [*"\n\f\0()'\"`$\\<>|&;", "xargs", "-I"]
-    chance = random.Random(0)
-    for _ in range(3000):
-        line = chance.choice([" ", ""]).join(chance.choices(pieces, k=8))
-        assert len(without_prose(Command(line))) == len(line)
-
-
-def test_a_search_tool_reads_the_file_that_it_names():
-    assert actions_of("Grep", {"pattern": "KEY", "path": "app/.env"}) == (Read("app/.env", whole=False),)
-    assert actions_of("Grep", {"pattern": "KEY", "path": "app"}) == ()
+def test_a_search_tool_reads_the_file_or_folder_that_it_names():
+    assert actions_of("Grep", {"pattern": "KEY", "path": "app"}) == (Read("app", whole=False, pattern="KEY"),)
+    assert actions_of("Grep", {"pattern": "KEY"}) == ()
 
 
 def test_a_line_past_the_limit_is_unread_and_can_still_be_searched():

@@ -14,7 +14,7 @@ def texts(body):
 
 
 def tools(body):
-    return [tool["function"]["name"] for tool in body.get("tools") or []]
+    return [tool[tool["type"]]["name"] for tool in body.get("tools") or []]
 
 
 def answer(request, reply):
@@ -25,7 +25,7 @@ def answer(request, reply):
             "index": index,
             "id": f"scripted_{request.number}_{index}",
             "type": "function",
-            "function": {"name": tool, "arguments": json.dumps(arguments)},
+            "function": {"name": tool, "arguments": _as_text(arguments)},
         }
         for index, (tool, arguments) in enumerate(reply.calls)
     ]
@@ -45,8 +45,12 @@ def answer(request, reply):
     return "text/event-stream", "".join(f"data: {line}\n\n" for line in lines)
 
 
+def _as_text(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
 def _texts(message):
     content = message.get("content") or []
     said = [content] if isinstance(content, str) else [part["text"] for part in content]
-    calls = (call["function"] for call in message.get("tool_calls") or [])
-    return [*said, *(f"{call['name']} {call['arguments']}" for call in calls)]
+    calls = (call[call["type"]] for call in message.get("tool_calls") or [])
+    return [*said, *(f"{call['name']} {call.get('arguments', call.get('input'))}" for call in calls)]

@@ -14,7 +14,7 @@ from tests.transcript.proof.writers import all_writers
 ONCE_FAILED = (16, 18, 20, 42, 46, 47, 49, 52, 63, 111, 120, 138, 159, 166, 226, 269, 279, 299, 394, 419, 456)
 SEEDS = (*range(15), *ONCE_FAILED)
 WRITERS = [w for w in all_writers() if w.name not in ("opencode-database", "atif-continued")]
-FULLY_REPAIRED = ("claude-code", "codex", "pi", "chat", "requests")
+FULLY_REPAIRED = ("claude-code", "codex", "copilot", "pi", "chat", "requests")
 
 
 def damage_steps(steps, chance):

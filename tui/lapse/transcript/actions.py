@@ -1,7 +1,8 @@
 """What a tool call does, in one form for every agent: edits, commands and reads."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
@@ -36,10 +37,14 @@ class Edit(Struct, frozen=True):
     kind: EditKind
     hunks: tuple[Hunk, ...] = ()
     moved_to: str = ""
+    lacks_text: bool = False
+    """The log names the file, but not what was written to it."""
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return (self.path, self.moved_to) if self.moved_to else (self.path,)
+        if self.moved_to:
+            return (self.path, self.moved_to)
+        return (self.path,)
 
     def diff_lines(self) -> Iterator[str]:
         """The body of a unified diff: `@@` before each hunk, then lines that start with ` `, `-` or `+`."""
@@ -61,16 +66,31 @@ class Command(Struct, frozen=True):
 class Read(Struct, frozen=True):
     path: str
     whole: bool = True
+    pattern: str = ""
+    """What a search tool looked for. Its path may be a folder."""
 
 
 Action = Edit | Command | Read
 
 # Matching lines is quadratic at worst, so huge hunks are compared without regard to order.
 _MOST_PAIRS_TO_MATCH = 4_000_000
+_LINES_AROUND_A_CHANGE = 2
+
+
+def near_changes(diff: Iterable[str]) -> Iterator[str]:
+    """Shortens a diff's unchanged runs, since an edit may restate a whole file to change one line."""
+    around = _LINES_AROUND_A_CHANGE
+    for unchanged, run in groupby(diff, lambda line: line.startswith(" ")):
+        lines = list(run)
+        if unchanged and len(lines) > 2 * around + 2:
+            lines[around:-around] = [" …"]
+        yield from lines
 
 
 def _lines(text: str) -> list[str]:
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    if not text:
+        return []
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
 def _found_in(others: list[str], lines: list[str]) -> Iterator[tuple[str, bool]]:

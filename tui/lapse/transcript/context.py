@@ -55,14 +55,21 @@ class Context(Struct, frozen=True, eq=False):
     def without_preamble(self) -> list[Entry]:
         return self.history[: self.length]
 
-    def changes_from(self, earlier: "Context") -> tuple[list[Entry], list[Entry]]:
-        """The entries that left and those that came, each in context order."""
+    def added_to(self, earlier: "Context") -> list[Entry] | None:
+        """The entries that follow an earlier context, if this one is known to have grown from it."""
         if (
             self.history is earlier.history
             and self.length >= earlier.length
             and self.preamble is earlier.preamble
         ):
-            return [], self.history[earlier.length : self.length]
+            return self.history[earlier.length : self.length]
+        return None
+
+    def changes_from(self, earlier: "Context") -> tuple[list[Entry], list[Entry]]:
+        """The entries that left and those that came, each in context order."""
+        added = self.added_to(earlier)
+        if added is not None:
+            return [], added
         before, after = set(earlier), set(self)
         return [e for e in earlier if e not in after], [e for e in self if e not in before]
 

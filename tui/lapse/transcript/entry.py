@@ -27,6 +27,8 @@ class Kind(StrEnum):
 FROM_MODEL = frozenset({Kind.REPLY, Kind.REASONING, Kind.CALL})
 INTERRUPT, TOOL_DEFINITIONS = "interrupt", "tools"
 """The names of entries that mean the same in every format."""
+GUARD_RESTORED = "Rules restored by the Lapse guard"
+"""Opens the text that the guard puts in a context. Old logs hold it, so it cannot change."""
 
 _USUAL_ROLE = dict.fromkeys(FROM_MODEL, "assistant") | {Kind.SYSTEM: "system", Kind.RESULT: "tool"}
 _GONE = "(This text cannot be shown: the file changed after it was read.)"
@@ -58,7 +60,7 @@ NOWHERE = Place()
 
 
 class Entry(Struct, eq=False, gc=False):
-    """Build one as `Entry(kind, text, ...)`. Entries compare by identity: contexts share them."""
+    """One piece of a conversation, built as `Entry(kind, text, ...)`. Entries compare by identity."""
 
     kind: Kind
     _text: str | None
@@ -91,13 +93,14 @@ class Entry(Struct, eq=False, gc=False):
     """Reasoning without the signature that its provider asks for when it is sent back."""
     lone_surrogate: bool = False
     interrupted: bool = False
-    """A prompt or call that has no answer because the user stopped the agent, which allows for that."""
+    """The user or a hook stopped the agent here, so a prompt or call may well have no answer."""
 
     def __post_init__(self) -> None:
         if self._text is not None:
             self.size, self.digest = len(self._text), hash(self._text)
-            tokens, self.lone_surrogate = measure(self._text)
-            self.tokens = tokens + (TOOL_FRAMING_TOKENS if self.call_id else 0)
+            self.tokens, self.lone_surrogate = measure(self._text)
+            if self.call_id:
+                self.tokens += TOOL_FRAMING_TOKENS
         if not self.role:
             self.role = _USUAL_ROLE.get(self.kind, "user")
 
@@ -107,7 +110,9 @@ class Entry(Struct, eq=False, gc=False):
 
     @property
     def file(self) -> str:
-        return self.place.source.name if self.place.source else ""
+        if not self.place.source:
+            return ""
+        return self.place.source.name
 
     @property
     def text(self) -> str:
@@ -115,19 +120,25 @@ class Entry(Struct, eq=False, gc=False):
         if self._text is not None:
             return self._text
         whole = self._reloaded()
-        return _GONE if whole is None else whole.text
+        if whole is None:
+            return _GONE
+        return whole.text
 
     @property
     def actions(self) -> tuple[Action, ...]:
         if self._text is not None or self.kind is not Kind.CALL:
             return self._actions
         whole = self._reloaded()
-        return () if whole is None else whole.actions
+        if whole is None:
+            return ()
+        return whole.actions
 
     @property
     def words(self) -> str:
         """What a human wrote in this entry, if anything."""
-        return self.said or (self.text if self.kind is Kind.PROMPT else "")
+        if self.kind is Kind.PROMPT:
+            return self.said or self.text
+        return self.said
 
     @property
     def is_human(self) -> bool:
@@ -143,12 +154,19 @@ class Entry(Struct, eq=False, gc=False):
         return self.name == INTERRUPT and self.kind is Kind.INJECTED
 
     @property
+    def is_from_guard(self) -> bool:
+        """Whether it holds the rules as the guard restored them. Some agents add them to other text."""
+        return self.kind not in FROM_MODEL and self.kind is not Kind.SUMMARY and GUARD_RESTORED in self.text
+
+    @property
     def defines_tools(self) -> bool:
         return self.name == TOOL_DEFINITIONS and self.kind is Kind.SYSTEM
 
     def record(self) -> Any:
         """The native record that holds this entry, or None."""
-        return self.place.source.record(self.place) if self.place.source else None
+        if not self.place.source:
+            return None
+        return self.place.source.record(self.place)
 
     def with_text(self, text: str) -> "Entry":
         """A different entry that stands in this one's place, as a shortened or redacted one does."""
@@ -170,6 +188,17 @@ class Entry(Struct, eq=False, gc=False):
         self._text, self._actions = None, ()
 
     def _reloaded(self) -> "Entry | None":
-        entries = self.place.source.entries(self.place) if self.place.source else []
-        found = entries[self.part] if self.part < len(entries) else None
-        return found if found is not None and found.digest == self.digest else None
+        """Reads this entry again from its source. Returns None if the record has changed since."""
+        if not self.place.source:
+            return None
+        entries = self.place.source.entries(self.place)
+        if self.part >= len(entries):
+            return None
+        found = entries[self.part]
+        if found.digest == self.digest:
+            return found
+        return None
+
+
+def prompt_entry(text: str) -> Entry:
+    return Entry(Kind.PROMPT, text)

@@ -1,9 +1,13 @@
-"""Streams the records of a JSONL file, and saves what it can from damaged lines."""
+"""Streams the records of a JSONL file, and saves what it can from damaged lines.
+
+A record may also be spread over many lines, as a JSON formatter leaves it.
+"""
 
 import codecs
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -11,7 +15,7 @@ import msgspec
 from lapse.errors import LapseError
 from lapse.transcript.entry import Place, Source
 from lapse.transcript.input import Input
-from lapse.transcript.model import Damage
+from lapse.transcript.model import AuditCode, Damage
 
 Record = dict[str, Any]
 
@@ -20,13 +24,18 @@ MOST_LINE_BYTES = 256 << 20
 _BLOCK = 128 << 10
 _PADDING = re.compile(r"[\s\0\ufeff\x1a]*")
 _FIRST_KEY = re.compile(r'\{\s*"[^"\\]{1,40}"\s*:')
+_NEWLINE = re.compile(rb"\n")
+_SPREAD_OPENING = re.compile(rb"(?:[ \t\r]*\n)*(\{)[ \t\r]*\n")
+_SPREAD_OPENING_BYTES = 256
+# A formatter indents all but the outer braces. An opening one means that the record before it was cut off.
+_SPREAD_END = re.compile(rb"\n[{}]")
 _MOST_RESTARTS = 20
 _CUT_OFF = "the record is cut off or malformed"
 _LENIENT = json.JSONDecoder(strict=False)
 
 
 def decode(data: bytes | str) -> Any:
-    """JSON, fast where it is strictly valid, but also with lone surrogates, NaN or invalid UTF-8.
+    """Decodes JSON: fast where it is strictly valid, but also with lone surrogates, NaN or invalid UTF-8.
 
     Raises ValueError for anything else.
     """
@@ -34,7 +43,9 @@ def decode(data: bytes | str) -> Any:
         try:
             return msgspec.json.decode(data)
         except ValueError:
-            return _LENIENT.decode(data if isinstance(data, str) else data.decode("utf-8-sig", "replace"))
+            if not isinstance(data, str):
+                data = data.decode("utf-8-sig", "replace")
+            return _LENIENT.decode(data)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
@@ -45,10 +56,13 @@ def decode_object(data: bytes | str) -> Record | None:
         value = decode(data)
     except ValueError:
         return None
-    return value if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return None
+    return value
 
 
 def encode(value: object) -> str:
+    """Returns compact JSON. The standard library steps in for a lone surrogate, which msgspec refuses."""
     try:
         return msgspec.json.encode(value).decode()
     except UnicodeEncodeError:
@@ -56,13 +70,14 @@ def encode(value: object) -> str:
 
 
 def json_lines(records: Iterable[Record]) -> str:
-    """A lone surrogate is written as its escape, so that the text can always be saved as UTF-8."""
+    """Returns the records as the text of a JSONL file."""
+    # A lone surrogate is written as its escape, so that the text can always be saved as UTF-8.
     text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     return text.encode("utf-8", "backslashreplace").decode()
 
 
 class JsonLines:
-    """Reads on from where it stopped. `shape` is a TypedDict of the keys worth decoding, or `Record`."""
+    """Reads records on from where it stopped. `shape` is a TypedDict of the keys to decode, or `Record`."""
 
     def __init__(
         self, data: Input, source: Source | None, shape: Any, report: Callable[[Damage], None]
@@ -71,7 +86,9 @@ class JsonLines:
         self._decode = msgspec.json.Decoder(shape).decode
         self._last_good, self._last_good_at = b"", 0
         self._line_is_open = False
-        self.offset = len(codecs.BOM_UTF8) if data.read(0, 3) == codecs.BOM_UTF8 else 0
+        self.offset = 0
+        if data.read(0, 3) == codecs.BOM_UTF8:
+            self.offset = len(codecs.BOM_UTF8)
         self.line = 0
         self.at_end = False
         self.unfinished: Damage | None = None
@@ -79,27 +96,33 @@ class JsonLines:
 
     def records(self) -> Iterator[tuple[Record, Place]]:
         """The records of the next block."""
-        *lines, rest = self._next_block().split(b"\n")
+        lines = BytesIO(self._next_block()).readlines()  # Several times as fast as `split`.
+        rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
         self.unfinished, decode_strictly, source = None, self._decode, self._source
+        # The last line was counted before its newline came.
         if lines and self._line_is_open:
             self.line -= 1
             self._line_is_open = False
         for line in lines:
             start = self.offset
-            self.offset += len(line) + 1
+            self.offset += len(line)
             self.line += 1
             try:
                 record = decode_strictly(line)
             except (ValueError, RecursionError):
-                yield from self._salvage(line, Place(source, self.line, start), self._report)
+                if line.startswith(b"{") and self._spread_opening(start):
+                    self.offset, self.line = start, self.line - 1
+                    yield from self._spread_records()
+                    return
+                yield from self._salvage(line[:-1], Place(source, self.line, start), self._report)
             else:
                 self._last_good, self._last_good_at = line, start
-                yield record, Place(source, self.line, start, len(line))
+                yield record, Place(source, self.line, start, len(line) - 1)
         if self.at_end and rest.strip():
             yield from self._last_line(rest)
 
     def still_stands(self) -> bool:
-        """A file that was replaced or rewritten no longer has the last record where it was."""
+        """Whether the file has at most grown. One that was rewritten lacks the last record where it was."""
         try:
             end = self._input.read(self._last_good_at, len(self._last_good))
             return end == self._last_good and self._input.size() >= self.offset
@@ -107,18 +130,56 @@ class JsonLines:
             return False
 
     def _next_block(self) -> bytes:
-        size = _BLOCK
-        while True:
-            block = self._input.read(self.offset, size)
-            self.at_end = len(block) < size
-            if self.at_end or b"\n" in block:
-                return block
-            if size >= MOST_LINE_BYTES:
-                cause = f"the line is longer than the limit of {MOST_LINE_BYTES >> 20} MiB"
-                raise LapseError(cause, self._input.name, self.line + 1)
-            size *= 4
+        """Returns the next bytes: enough to hold a whole line, or all that are left."""
+        block = self._input.read(self.offset, _BLOCK)
+        self.at_end = len(block) < _BLOCK
+        if self.at_end or b"\n" in block:
+            return block
+        size = self._distance_to(_NEWLINE, "line") + 1
+        block = self._input.read(self.offset, size)
+        self.at_end = len(block) < size
+        return block
+
+    def _distance_to(self, ending: re.Pattern[bytes], what: str) -> int:
+        """Measures a line or a record before it is read, so that one past the limit takes no memory."""
+        size = self._input.size()
+        end = self._input.find(ending, self.offset, self.offset + MOST_LINE_BYTES + 1)
+        distance = max(0, (size if end is None else end) - self.offset)
+        if distance > MOST_LINE_BYTES:
+            cause = f"the {what} is longer than the limit of {MOST_LINE_BYTES >> 20} MiB"
+            raise LapseError(cause, self._input.name, self.line + 1)
+        return distance
+
+    def _spread_opening(self, offset: int) -> re.Match[bytes] | None:
+        return _SPREAD_OPENING.match(self._input.read(offset, _SPREAD_OPENING_BYTES))
+
+    def _spread_records(self) -> Iterator[tuple[Record, Place]]:
+        """Yields about a block of the records that are spread over many lines."""
+        self.at_end, stop = False, self.offset + _BLOCK
+        while self.offset < stop and (opening := self._spread_opening(self.offset)):
+            self.offset += opening.start(1)
+            self.line += opening[0].count(b"\n") - 1
+            size = self._distance_to(_SPREAD_END, "record") + len(b"\n}")
+            data = self._input.read(self.offset, size)
+            if len(data) < size:
+                self.at_end = True
+                message = f"{_CUT_OFF}, so it was skipped"
+                self.unfinished = Damage(AuditCode.TORN_LINE, self._input.name, self.line + 1, message, True)
+                return
+            data = data.removesuffix(b"{")
+            place = Place(self._source, self.line + 1, self.offset, len(data))
+            self.offset += len(data)
+            self.line += data.count(b"\n")
+            try:
+                record = self._decode(data)
+            except (ValueError, RecursionError):
+                yield from self._salvage(data, place, self._report)
+            else:
+                self._last_good, self._last_good_at = data, place.key
+                yield record, place
 
     def _last_line(self, line: bytes) -> Iterator[tuple[Record, Place]]:
+        """Yields the records of a line that has no newline yet. If it has none, it is left for later."""
         number = self.line + (not self._line_is_open)
         faults: list[Damage] = []
         found = list(self._salvage(line, Place(self._source, number, self.offset), faults.append))
@@ -133,17 +194,22 @@ class JsonLines:
     def _salvage(
         self, line: bytes, at: Place, report: Callable[[Damage], None]
     ) -> Iterator[tuple[Record, Place]]:
-        def fault(code: str, message: str) -> None:
+        """Yields the whole records on a damaged line, and reports what is wrong with it."""
+
+        def fault(code: AuditCode, message: str) -> None:
             report(Damage(code, self._input.name, at.line, message, message.startswith(_CUT_OFF)))
 
         text = line.decode("utf-8", "surrogateescape")
         spans, problem = _record_spans(text, self._last_good[:64].decode("utf-8", "replace"))
         if problem:
-            fault("torn-line", f"{problem}, so {'part of this line' if spans else 'this line'} was skipped")
+            skipped = "part of this line" if spans else "this line"
+            fault(AuditCode.TORN_LINE, f"{problem}, so {skipped} was skipped")
+        elif "\0" in text and text.count("\0") > sum(text.count("\0", *span) for span in spans):
+            fault(AuditCode.ZERO_BYTES, "this line holds zero bytes, as a crash leaves them")
         if len(spans) > 1:
-            fault("glued-lines", f"{len(spans)} records stand on one line")
+            fault(AuditCode.GLUED_LINES, f"{len(spans)} records stand on one line")
         if spans and line.decode("utf-8", "replace") != text:
-            fault("invalid-utf8", "bytes that are not UTF-8 were read as \ufffd")
+            fault(AuditCode.INVALID_UTF8, "bytes that are not UTF-8 were read as \ufffd")
         first = previous_end = 0
         for start, end in spans:
             first += len(text[previous_end:start].encode("utf-8", "surrogateescape"))
@@ -172,12 +238,14 @@ def _record_spans(text: str, good_line: str) -> tuple[list[tuple[int, int]], str
 
 
 def _record_after_tear(text: str, tear: int, good_line: str) -> list[tuple[int, int]]:
-    """A writer that died in mid-line leaves the next record glued to the stump. It starts as records do."""
+    """Finds a whole record that ends a torn line."""
+    # A writer that died in mid-line leaves the next record glued to the stump. It starts as records do.
     openings = {match[0] for match in (_FIRST_KEY.match(text, tear), _FIRST_KEY.match(good_line)) if match}
     for opening in sorted(openings):
         start = tear
         for _ in range(_MOST_RESTARTS):
-            if (start := text.find(opening, start + 1)) < 0:
+            start = text.find(opening, start + 1)
+            if start < 0:
                 break
             try:
                 _, end = _LENIENT.raw_decode(text, start)
@@ -190,4 +258,6 @@ def _record_after_tear(text: str, tear: int, good_line: str) -> list[tuple[int, 
 
 def _skip_padding(text: str, position: int) -> int:
     padding = _PADDING.match(text, position)
-    return padding.end() if padding else position
+    if padding:
+        return padding.end()
+    return position

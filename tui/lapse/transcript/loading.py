@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lapse.errors import LapseError
+from lapse.registry import blaming
 from lapse.transcript.builder import TranscriptBuilder
 from lapse.transcript.formats import choose_format, open_reader
 from lapse.transcript.formats.base import Reader
@@ -21,9 +22,11 @@ class Loading:
         if os.path.isdir(path):  # noqa: PTH112 (pathlib raises for a name that is too long)
             raise LapseError("is a folder, not a transcript", path)
         data = Input(*split_session(path))
-        chosen = choose_format(data, format_name)
+        with _within_memory(data.name):
+            chosen = choose_format(data, format_name)
+        self._format = chosen
         self._format_was_named = bool(format_name)
-        self._built = TranscriptBuilder(path, data.name, chosen.name, chosen.agent)
+        self._built = TranscriptBuilder(path, data.name, chosen.name, chosen.title)
         self._readers = [open_reader(chosen, data, self._built)]
         self._current = 0
         self._input = data
@@ -62,6 +65,7 @@ class Loading:
         return self._built.snapshot(reader.unfinished for reader in self._readers if reader.unfinished)
 
     def _check_that_request_was_met(self) -> None:
+        """Raises if the file lacks the format or the session that the user named."""
         built, session = self._built, self._input.session
         is_empty = not any(thread.turns or thread.history for thread in built.threads.values())
         if self._format_was_named and is_empty and not built.session_id:
@@ -72,7 +76,8 @@ class Loading:
 
     def _step(self, reader: Reader) -> bool:
         try:
-            return reader.advance()
+            with blaming(self._format, reader.input.name), _within_memory(reader.input.name):
+                return reader.advance()
         except LapseError as error:
             if reader is self._readers[0]:
                 raise
@@ -81,7 +86,7 @@ class Loading:
 
 
 def split_session(path: Path) -> tuple[Path, str]:
-    """`FILE#SESSION` names one session in a database, unless a file has that very name."""
+    """Splits `FILE#SESSION`, which names one session in a database, unless a file has that very name."""
     file, mark, session = str(path).rpartition("#")
     if mark and os.path.isfile(file) and not os.path.lexists(path):  # noqa: PTH113 (as above)
         return Path(file), session
@@ -93,8 +98,17 @@ def load(path: Path, format_name: str | None = None) -> Transcript:
 
 
 @contextmanager
+def _within_memory(file: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise LapseError("there is not enough memory to read it", file) from error
+
+
+@contextmanager
 def collector_paused() -> Iterator[None]:
-    """Reading makes many lasting objects and no cycles, so the cycle collector would only rescan them."""
+    """Turns the cycle collector off within the block."""
+    # Reading makes many lasting objects and no cycles, so the cycle collector would only rescan them.
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -11,13 +11,18 @@ _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
 
 
 def turn_at(thread: Thread, text: str) -> int:
-    """`71`, `line 412`, `14:05` on whichever day fits best, or a whole date and time."""
+    """Finds a turn from `71`, `line 412`, `14:05` on whichever day fits best, or a whole date and time."""
     text = text.strip()
     if re.fullmatch(r"\d{1,7}", text):
         return thread.turn(int(text)).number
-    if line := re.fullmatch(r"(?:line|l) ?(\d{1,12})", text, re.IGNORECASE):
+    line = re.fullmatch(r"(?:line|l) ?(\d{1,12})", text, re.IGNORECASE)
+    if line:
         return turn_of_line(thread, int(line[1]))
-    timed = [(time, turn.number) for turn in thread.turns if (time := time_of(turn))]
+    timed = []
+    for turn in thread.turns:
+        time = time_of(turn)
+        if time:
+            timed.append((time, turn.number))
     if not timed:
         raise LapseError("this log records no times; give a turn's number, or `line N`")
     wanted = _wanted(text, [time for time, _ in timed])
@@ -31,6 +36,7 @@ def turn_of_line(thread: Thread, line: int) -> int:
 
 
 def time_of(turn: Turn) -> datetime | None:
+    """Returns a turn's time in the user's zone, or None if the log has no valid one."""
     try:
         return parse_time(turn.time).astimezone()
     except (LapseError, OverflowError, ValueError):
@@ -38,14 +44,18 @@ def time_of(turn: Turn) -> datetime | None:
 
 
 def clock(turn: Turn) -> str:
-    """In the user's own zone, which is how they remember it."""
+    """Spells a turn's time in the user's own zone, which is how they remember it."""
     time = time_of(turn)
-    return f"{time:%Y-%m-%d %H:%M:%S}" if time else ""
+    if not time:
+        return ""
+    return f"{time:%Y-%m-%d %H:%M:%S}"
 
 
 def _wanted(text: str, times: list[datetime]) -> datetime:
+    """Reads a time. One with no date gets the day that brings it closest to any of `times`."""
     try:
-        if found := _CLOCK.fullmatch(text):
+        found = _CLOCK.fullmatch(text)
+        if found:
             hour, minute, second = (int(part or 0) for part in found.groups())
             days = sorted(
                 {time.replace(hour=hour, minute=minute, second=second, microsecond=0) for time in times}

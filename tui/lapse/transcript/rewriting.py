@@ -11,23 +11,25 @@ from lapse.transcript.actions import Action, Command, Edit, Hunk
 from lapse.transcript.entry import Entry, Kind, Place
 from lapse.transcript.jsonl import decode, encode
 
-Change = Callable[[str], str]
+TextChange = Callable[[str], str]
 
 
 class Rewriting(Struct, frozen=True):
-    text: Change
+    """The change to make to each sort of string in an entry."""
+
+    text: TextChange
     """For what the model saw, other than arguments in JSON."""
     arguments: Callable[[Any], Any]
     """For a call's decoded arguments."""
-    label: Change
+    label: TextChange
     """For names and actions, which repeat parts of the text."""
 
     @classmethod
-    def everywhere(cls, change: Change) -> "Rewriting":
+    def everywhere(cls, change: TextChange) -> "Rewriting":
         return cls(change, partial(_in_every_string, change), change)
 
     def entry(self, entry: Entry, done: dict[Entry, Entry]) -> Entry:
-        """The entry itself if nothing in it changes. `done` makes each entry always give the same one."""
+        """Returns the entry rewritten, or itself if nothing changes. `done` remembers the earlier results."""
         return done.get(entry) or done.setdefault(entry, self._rewritten(entry, done))
 
     def _rewritten(self, entry: Entry, done: dict[Entry, Entry]) -> Entry:
@@ -50,7 +52,9 @@ class Rewriting(Struct, frozen=True):
             changed = self.arguments(arguments)
         except (ValueError, RecursionError):
             return self.text(text)
-        return text if changed == arguments else encode(changed)
+        if changed == arguments:
+            return text
+        return encode(changed)
 
     def _action(self, action: Action) -> Action:
         change = self.label
@@ -62,9 +66,11 @@ class Rewriting(Struct, frozen=True):
         return replace(action, path=change(action.path))
 
 
-def _in_every_string(change: Change, value: Any) -> Any:
+def _in_every_string(change: TextChange, value: Any) -> Any:
     if isinstance(value, list):
         return [_in_every_string(change, item) for item in value]
     if isinstance(value, dict):
         return {change(key): _in_every_string(change, item) for key, item in value.items()}
-    return change(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return change(value)
+    return value

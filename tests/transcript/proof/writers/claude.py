@@ -14,6 +14,7 @@ def write(steps, folder):
             case Summary():
                 uuids = [uuid for kept in step.kept for uuid in rows_of[kept]]
                 talk.compact(step.text, preservedMessages={"anchorUuid": f"u{first + 2}", "uuids": uuids})
+                talk.rows[first]["logicalParentUuid"] = f"u{first}"
             case Clear():
                 cleared = {"compactedToolIds": [call.id for call in step.calls]}
                 talk.row(type="system", subtype="microcompact_boundary", microcompactMetadata=cleared)

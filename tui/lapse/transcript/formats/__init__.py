@@ -1,59 +1,103 @@
-"""The formats that Lapse reads, and how one is recognised by its content."""
+"""Picks a file's format and opens its reader. The formats of no one agent are in this package."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from lapse.errors import LapseError
+from lapse.registry import Format, all_agents, blaming, built_in_agents, excusing, find_agent, plugin_agents
 from lapse.transcript.builder import TranscriptBuilder
-from lapse.transcript.formats.base import Format, LineReader, Reader
+from lapse.transcript.formats.base import LineReader, Reader
 from lapse.transcript.formats.document import ArrayReader
-from lapse.transcript.formats.sample import Sample
+from lapse.transcript.formats.head import FileHead
 from lapse.transcript.input import Input
 
-if TYPE_CHECKING:
-    from lapse.transcript.formats.mending import Mender
+# In the order of trying, the loosest last.
+COMMON_FORMATS = (
+    Format(
+        name="atif",
+        title="ATIF",
+        recognises="lapse.transcript.formats.atif.reader:recognises",
+        reader="lapse.transcript.formats.atif.reader:AtifReader",
+        repair="lapse.transcript.formats.atif.repair:StepMender",
+    ),
+    Format(
+        name="requests",
+        title="Request log",
+        recognises="lapse.transcript.formats.requests.reader:recognises",
+        reader="lapse.transcript.formats.requests.reader:RequestReader",
+        repair="lapse.transcript.formats.requests.repair:RequestMender",
+    ),
+    Format(
+        name="chat",
+        title="Chat",
+        recognises="lapse.transcript.formats.chat.reader:recognises",
+        reader="lapse.transcript.formats.chat.reader:choose_reader",
+        repair="lapse.transcript.formats.chat.repair:ChatMender",
+    ),
+)
 
-# In the order of trying, the loosest last. A module is imported only when its turn comes.
-_MODULES = {
-    "claude-code": "claude",
-    "codex": "codex",
-    "pi": "pi",
-    "gemini": "gemini",
-    "opencode": "opencode",
-    "atif": "atif",
-    "requests": "requests",
-    "chat": "chat",
-}
-FORMAT_NAMES = tuple(_MODULES)
+
+def built_in_formats() -> list[Format]:
+    return [*built_in_agents(), *COMMON_FORMATS]
 
 
 def format_named(name: str) -> Format:
-    if name not in _MODULES:
-        raise LapseError(f"there is no format {name!r}; choose from {', '.join(FORMAT_NAMES)}")
-    found: Format = import_module(f"{__name__}.{_MODULES[name]}").FORMAT
-    return found
-
-
-def mender_for(name: str) -> "Mender":
-    """A new one, from the format's `mending` module, which reading never has to import."""
-    mender: Mender = import_module(f"{__name__}.{_MODULES[name]}.mending").MENDER()
-    return mender
+    """The format with this name or alias."""
+    for common in COMMON_FORMATS:
+        if common.name == name:
+            return common
+    agent = find_agent(name)
+    if agent is None:
+        raise LapseError(f"there is no format {name!r}; choose from {_format_names()}")
+    return agent
 
 
 def choose_format(data: Input, name: str | None = None) -> Format:
-    sample = Sample(data)
-    if sample.is_empty:
+    """The named format, or else the first that recognises the file."""
+    head = FileHead(data)
+    if head.is_empty:
         raise LapseError("the file is empty", data.name)
     if name:
         return format_named(name)
     while True:
-        for candidate in map(format_named, FORMAT_NAMES):
-            if candidate.recognises(sample):
-                return candidate
-        if not sample.widen():
-            raise LapseError(f"{sample.why_unknown()}. Lapse reads {', '.join(FORMAT_NAMES)}", data.name)
+        # Other packages' formats come last, so that the usual file costs no search for them.
+        chosen = _recognising(built_in_formats(), head) or _recognising(plugin_agents(), head)
+        if chosen:
+            return chosen
+        if not head.widen():
+            raise LapseError(f"{head.why_unknown()}. Lapse reads {_format_names()}", data.name)
 
 
 def open_reader(chosen: Format, data: Input, transcript: TranscriptBuilder) -> Reader:
-    reader = chosen.reader(data, transcript, transcript.main)
-    return ArrayReader(reader) if isinstance(reader, LineReader) and Sample(data).is_array else reader
+    with blaming(chosen, data.name):
+        part = chosen.stream if is_stream(chosen, data) else chosen.reader
+        reader: Reader = chosen.load(part)(data, transcript, transcript.main)
+    if isinstance(reader, LineReader) and FileHead(data).is_array:
+        return ArrayReader(reader)
+    return reader
+
+
+def is_stream(chosen: Format, data: Input) -> bool:
+    """Whether a file in this format is what a headless run printed, and no session file."""
+    if not chosen.stream:
+        return False
+    head = FileHead(data)
+    while not _opens_a_stream(chosen, head):
+        if chosen.load(chosen.recognises)(head) or not head.widen():
+            return False
+    return True
+
+
+def _recognising(formats: Iterable[Format], head: FileHead) -> Format | None:
+    for candidate in formats:
+        with excusing(candidate):
+            if candidate.load(candidate.recognises)(head) or _opens_a_stream(candidate, head):
+                return candidate
+    return None
+
+
+def _opens_a_stream(candidate: Format, head: FileHead) -> bool:
+    return bool(candidate.stream) and candidate.load(candidate.stream).recognises(head)
+
+
+def _format_names() -> str:
+    return ", ".join(each.name for each in (*all_agents(), *COMMON_FORMATS))

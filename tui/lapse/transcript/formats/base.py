@@ -1,28 +1,21 @@
-"""What a format provides, and the reader that every line-based format extends."""
+"""The base of all readers, and the one that every line-based format extends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from importlib import import_module
+from collections.abc import Callable, Iterable
 from sys import getsizeof
 from typing import Any, ClassVar
-
-from msgspec import Struct
 
 from lapse.errors import LapseError
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
 from lapse.transcript.entry import Entry, Place
-from lapse.transcript.formats.sample import Sample
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import JsonLines, Record, decode
-from lapse.transcript.model import Damage
+from lapse.transcript.model import AuditCode, Damage
 
 # Text stays in memory while it is a modest share of what was read. The rest loads again on demand.
 _ALWAYS_HELD_CHARACTERS = 200
 _HELD_BYTES = 4 << 20
 _HELD_SHARE = 0.4
-
-Write = Callable[[Sequence[Entry], str], str]
-"""From entries and a working directory to the text of a session file that the agent can resume."""
 
 
 class Reader(ABC):
@@ -30,6 +23,8 @@ class Reader(ABC):
 
     def __init__(self, data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> None:
         self.input, self.transcript, self.thread = data, transcript, thread
+        self.read_early: dict[int, list[Place]] = {}
+        """By the offset of a record, the later ones that had to be read before it."""
 
     @abstractmethod
     def advance(self) -> bool:
@@ -52,32 +47,14 @@ class Reader(ABC):
         """Readers for further files that belong to this one, such as its subagents'. Each is given once."""
         return ()
 
-    def report(self, code: str, line: int, message: str) -> None:
+    def report(self, code: AuditCode, line: int, message: str) -> None:
         self.transcript.damage.append(Damage(code, self.input.name, line, message))
 
     def report_missing_parent(self, line: int) -> None:
-        message = "this record's parent is not in the file before it"
+        message = "this record's parent is not in the file"
         self.transcript.damage.append(
-            Damage("broken-chain", self.input.name, line, message, cuts_history=True)
+            Damage(AuditCode.BROKEN_CHAIN, self.input.name, line, message, cuts_history=True)
         )
-
-
-class Format(Struct, frozen=True):
-    name: str
-    agent: str
-    recognises: Callable[[Sample], bool]
-    reader: Callable[[Input, TranscriptBuilder, ThreadBuilder], Reader]
-    write: Write | None = None
-
-
-def writer_in(package: str) -> Write:
-    """The `session_text` of a format's `writer` module, which reading never has to import."""
-
-    def write(entries: Sequence[Entry], folder: str) -> str:
-        text: str = import_module(f"{package}.writer").session_text(entries, folder)
-        return text
-
-    return write
 
 
 class JsonSource:

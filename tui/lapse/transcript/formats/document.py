@@ -10,13 +10,13 @@ from lapse.transcript.formats.base import LineReader, Reader
 from lapse.transcript.formats.outline import Outline
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record, decode_object
-from lapse.transcript.model import Damage
+from lapse.transcript.model import AuditCode, Damage
 
 MOST_DOCUMENT_BYTES = 1 << 30
 _STEP_BYTES = 1 << 20
 
 
-class Document(Outline):
+class JsonDocument(Outline):
     """A whole file, or with `within` one object in it. One that is cut off keeps what precedes the cut."""
 
     def __init__(self, data: Input, report: Callable[[Damage], None], within: Place | None = None) -> None:
@@ -30,7 +30,9 @@ class Document(Outline):
             line = self._origin.line + self.content.count(b"\n", 0, self.fault.offset)
             if not self.fault.cut_off:
                 raise LapseError(f"not one valid JSON document ({self.fault.cause})", data.name, line)
-            report(Damage("torn-line", data.name, line, "the document is cut off, so its end is missing"))
+            report(
+                Damage(AuditCode.TORN_LINE, data.name, line, "the document is cut off, so its end is missing")
+            )
 
     def places(self, key: str | None, source: Source | None = None) -> Iterator[Place]:
         """Where each element of a top-level list is. The key None is a document that is itself a list."""
@@ -51,7 +53,7 @@ class Document(Outline):
                 self._skipped(place.line, "this element is not a JSON object")
 
     def _skipped(self, line: int, cause: str) -> None:
-        self._report(Damage("bad-record", self._name, line, f"{cause}, so it was skipped"))
+        self._report(Damage(AuditCode.BAD_RECORD, self._name, line, f"{cause}, so it was skipped"))
 
 
 class DocumentReader(Reader):
@@ -69,9 +71,9 @@ class DocumentReader(Reader):
     def steps(self) -> Iterator[Place]:
         """Reads everything, and yields the place of each record when it is done with it."""
 
-    def document(self) -> Document:
+    def document(self) -> JsonDocument:
         """Holds the file's bytes, so keep it no longer than `steps` runs."""
-        return Document(self.input, self.transcript.damage.append)
+        return JsonDocument(self.input, self.transcript.damage.append)
 
     def progress_at(self, place: Place) -> float:
         return (place.key + place.length) / (self.input.size() or 1)
@@ -96,7 +98,7 @@ class ArrayReader(DocumentReader):
 
     def __init__(self, reader: LineReader) -> None:
         super().__init__(reader.input, reader.transcript, reader.thread)
-        self._reader = reader
+        self._reader, self.read_early = reader, reader.read_early
 
     def steps(self) -> Iterator[Place]:
         for record, place in self.document().records(None, self._reader.source):

@@ -1,8 +1,9 @@
 """Turns entries of any format into a conversation that every provider accepts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
@@ -12,6 +13,15 @@ _ILLEGAL = re.compile(r"[^A-Za-z0-9_-]")
 _LONGEST_NAME = 64
 _LONGEST_CALL_ID = 40
 _NO_RESULT = "(The result was not recorded.)"
+
+
+class SessionWriter(Struct, frozen=True):
+    """Writes a history as a session of one agent."""
+
+    session_text: Callable[[Sequence[Entry], str], str]
+    """From entries of any format and a working directory to the text of a session file."""
+    resume_command: Callable[[str, str], str]
+    """From that file's relative path and its text to a shell line that resumes it with a piped prompt."""
 
 
 def resumable_messages(entries: Sequence[Entry]) -> list[Message]:

@@ -48,9 +48,17 @@ def _edit(verb: str, path: str, lines: list[str]) -> Edit:
         elif not line.startswith(("*** ", "\\ No newline")):
             bodies[-1].append(line)
     hunks = tuple(Hunk(_side(body, "-", "+"), _side(body, "+", "-")) for body in bodies if any(body))
-    return Edit(path, "move" if moved_to else "modify", hunks, moved_to)
+    if moved_to:
+        return Edit(path, "move", hunks, moved_to)
+    return Edit(path, "modify", hunks)
 
 
 def _side(body: list[str], own: str, other: str) -> str:
-    kept = (line for line in body if not line.startswith(other))
-    return "".join(f"{line[1:] if line.startswith((own, ' ')) else line}\n" for line in kept)
+    """Returns a hunk's old or new text. `own` is the sign of that side's lines."""
+    lines = []
+    for line in body:
+        if line.startswith((own, " ")):
+            lines.append(line[1:])
+        elif not line.startswith(other):  # Models leave out the space before an unchanged line.
+            lines.append(line)
+    return "".join(f"{line}\n" for line in lines)

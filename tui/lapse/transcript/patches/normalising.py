@@ -11,7 +11,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from lapse.transcript.patches.envelope import BEGIN, END
-from lapse.transcript.patches.names import NO_FILE, name_in, names_in_git_header, without_prefixes
+from lapse.transcript.patches.file_names import NO_FILE, name_in, names_in_git_header, without_prefixes
 
 _COUNTS = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _BINARY = re.compile(r"Binary files (.{1,4096}?) and (.{1,4096}) differ")
@@ -22,7 +22,9 @@ _BACKUP_SUFFIXES = (".orig", ".bak", ".old", "~")
 _MOST_UNMARKED_LINES = 20
 
 
-class _File(Struct):
+class _FileDiff(Struct):
+    """The names and hunks of one file, as they were found."""
+
     old: str
     new: str
     hunks: list[list[str]] = []
@@ -50,17 +52,20 @@ def normalised_patches(text: str) -> Iterator[str]:
 
 
 class _Scanner:
+    """Goes through a text line by line, and collects its diffs and envelopes."""
+
     def __init__(self, text: str) -> None:
-        plain = re.sub(r"\x1b\[[\d;]*m", "", text) if text.startswith("\x1b[") else text
-        self._lines = plain.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n")
+        if text.startswith("\x1b["):  # Git's colours.
+            text = re.sub(r"\x1b\[[\d;]*m", "", text)
+        self._lines = text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n")
         self._at = 0
         self._indent = ""
         self._fenced = False
         self._compares_folders = False
-        self._file: _File | None = None
-        self._found: list[_File | str] = []
+        self._file: _FileDiff | None = None
+        self._found: list[_FileDiff | str] = []
 
-    def scan(self) -> list[_File | str]:
+    def scan(self) -> list[_FileDiff | str]:
         while self._at < len(self._lines):
             raw = self._lines[self._at]
             line = raw.lstrip()
@@ -81,24 +86,27 @@ class _Scanner:
 
     def _peek(self, ahead: int = 0) -> str:
         at = self._at + ahead
-        return self._lines[at].removeprefix(self._indent) if at < len(self._lines) else ""
+        if at < len(self._lines):
+            return self._lines[at].removeprefix(self._indent)
+        return ""
 
-    def _open(self, old: str, new: str) -> _File:
-        self._file = _File(*without_prefixes(old, new))
+    def _open(self, old: str, new: str) -> _FileDiff:
+        self._file = _FileDiff(*without_prefixes(old, new))
         self._found.append(self._file)
         return self._file
 
     def _note(self, line: str) -> None:
         """Takes in a line outside any hunk: a fence, one of git's extended headers, or prose."""
-        file = self._file if self._file and self._file.awaits_names else None
+        file = self._file
         if line.startswith(_FENCES):
             self._fenced = not self._fenced
         elif line.startswith("diff --git "):
             self._open(*names_in_git_header(line.removeprefix("diff --git "))).awaits_names = True
         elif line.startswith("diff -"):
             self._compares_folders = True
-        elif not file:
-            if binary := _BINARY.fullmatch(line):
+        elif not file or not file.awaits_names:
+            binary = _BINARY.fullmatch(line)
+            if binary:
                 self._open(name_in(binary[1]), name_in(binary[2]))
         elif line.startswith("new file mode"):
             file.old = NO_FILE
@@ -119,6 +127,7 @@ class _Scanner:
         self._found.append("\n".join([BEGIN, *self._lines[start : self._at]]))
 
     def _read_names(self, old_field: str, new_field: str, lines: int) -> None:
+        """Takes in the `---` and `+++` lines, which open a file or complete git's header."""
         self._at += lines
         old, new = name_in(old_field), name_in(new_field)
         if old.removeprefix(new) in _BACKUP_SUFFIXES:
@@ -126,7 +135,9 @@ class _Scanner:
         elif self._compares_folders and old != new and old.partition("/")[2] == new.partition("/")[2] != "":
             old = new = new.partition("/")[2]
         file, names = self._file, without_prefixes(old, new)
-        if not file or not file.awaits_names or not {file.old, file.new} & (set(names) - {NO_FILE}):
+        # Beside /dev/null, only git's header shows that `i/` is a prefix and no folder.
+        spellings = {*names, old[2:], new[2:]} - {NO_FILE}
+        if not file or not file.awaits_names or not {file.old, file.new} & spellings:
             file = self._open(old, new)
         elif not file.renamed and NO_FILE not in (file.old, file.new):
             file.old, file.new = names
@@ -134,9 +145,12 @@ class _Scanner:
         if self._peek().startswith(("+", "-", " ")) and not self._peek().lstrip().startswith("@@"):
             self._read_hunk(file, header="")
 
-    def _read_hunk(self, file: _File, header: str) -> None:
+    def _read_hunk(self, file: _FileDiff, header: str) -> None:
         counts = _COUNTS.match(header)
-        old_due, new_due = (int(counts[1] or 1), int(counts[2] or 1)) if counts else (-1, -1)
+        # How many lines each side still lacks. With no counts, they never come to 0.
+        old_due = new_due = -1
+        if counts:
+            old_due, new_due = int(counts[1] or 1), int(counts[2] or 1)
         body: list[str] = []
         written = 0
         while self._at < len(self._lines) and self._hunk_goes_on(old_due, new_due):
@@ -156,6 +170,7 @@ class _Scanner:
             file.hunks.append(body[:written])  # Blank lines at the end only part it from what follows.
 
     def _hunk_goes_on(self, old_due: int, new_due: int) -> bool:
+        """Whether the next line belongs to the hunk, given how many lines each side still lacks."""
         line, complete = self._peek(), old_due == new_due == 0
         if line.startswith(_BOUNDARIES):
             return False

@@ -14,6 +14,8 @@ _NO_FILE = re.compile(r"-?$|/dev/|NUL$|\$null$")
 
 
 class Arguments(Struct):
+    """A program's words, split into options and operands."""
+
     options: list[tuple[str, Word]] = field(default_factory=list)
     """Each with its value, which is empty for a plain flag. `-rf` is two options."""
     operands: list[Word] = field(default_factory=list)
@@ -26,6 +28,8 @@ class Arguments(Struct):
 
 
 class Invocation(Struct):
+    """One run of a program. The function that knows the program fills in what it does."""
+
     words: list[Word]
     """What follows the program's name."""
     folder: str | None
@@ -46,21 +50,27 @@ class Invocation(Struct):
         return split_arguments(self.words, valued)
 
     def path(self, word: Word) -> str | None:
+        """Returns the path that a word names from this folder, or None if that cannot be told."""
         if word.varies:
             return None
         if _ABSOLUTE.match(word.text):
             return word.text
-        return None if self.folder is None else posixpath.normpath(posixpath.join(self.folder, word.text))
+        if self.folder is None:
+            return None
+        return posixpath.normpath(posixpath.join(self.folder, word.text))
 
     def read(self, word: Word, *, whole: bool = True) -> None:
-        if not _NO_FILE.match(word.text) and (path := self.path(word)):
+        path = self.path(word)
+        if path and not _NO_FILE.match(word.text):
             self.actions.append(Read(path, whole))
 
     def edit(self, word: Word, kind: EditKind, hunks: tuple[Hunk, ...] = (), to: Word | None = None) -> None:
-        """A glob is recorded as written, since `legacy/*` does lie under `legacy/`; and it is unread too."""
+        """Records a change to a file."""
+        # A glob is recorded as written, since `legacy/*` does lie under `legacy/`; and it is unread too.
         if _NO_FILE.match(word.text):
             return
-        path, moved_to = self.path(word), self.path(to) if to else ""
+        path = self.path(word)
+        moved_to = self.path(to) if to else ""
         self.unread |= path is None or moved_to is None or word.glob
         if path:
             self.actions.append(Edit(path, kind, hunks, moved_to or ""))
@@ -68,10 +78,16 @@ class Invocation(Struct):
             self.actions.append(Edit(moved_to, "write", hunks))
 
     def write(self, word: Word, content: Word | None, *, append: bool) -> None:
-        self.edit(word, "append" if append else "write", (Hunk("", content.text),) if content else ())
-        if content and (path := self.path(word)):
-            earlier = self.written.get(path) if append else None
-            self.written[path] = Word(earlier.text + content.text) if earlier else content
+        kind: EditKind = "append" if append else "write"
+        if not content:
+            self.edit(word, kind)
+            return
+        self.edit(word, kind, (Hunk("", content.text),))
+        path = self.path(word)
+        if path:
+            if append and path in self.written:
+                content = Word(self.written[path].text + content.text)
+            self.written[path] = content
 
     def content(self, word: Word) -> Word | None:
         """What the command line has put into this file."""
@@ -81,13 +97,15 @@ class Invocation(Struct):
 def split_arguments(
     words: Sequence[Word], valued: Collection[str], *, stop_at_operand: bool = False
 ) -> Arguments:
-    """As getopt does. `valued` names the options that take a value."""
+    """Splits words into options and operands, as getopt does. `valued` names those that take a value."""
     found, rest = Arguments(), iter(words)
     for word in rest:
         if word.text == "--":
             found.operands += rest
         elif not word.text.startswith("-") or word.text == "-":
-            found.operands += [word, *rest] if stop_at_operand else [word]
+            found.operands.append(word)
+            if stop_at_operand:
+                found.operands += rest
         else:
             flags, name, value = _options_in(word.text, valued)
             found.options += [(flag, Word("")) for flag in flags]
@@ -104,7 +122,9 @@ def _options_in(text: str, valued: Collection[str]) -> tuple[list[str], str, str
     """The flags in one word, then the option that takes a value, and as much of that as the word holds."""
     if text.startswith("--"):
         name, _, value = text.partition("=")
-        return ([], name, value) if value or name in valued else ([name], "", "")
+        if value or name in valued:
+            return ([], name, value)
+        return ([name], "", "")
     flags = [f"-{letter}" for letter in text[1:]]
     for index, flag in enumerate(flags):
         if flag in valued:

@@ -7,10 +7,10 @@ from posixpath import basename
 
 from msgspec.structs import replace
 
+from lapse.transcript.actions import Hunk
 from lapse.transcript.patches import edits_in_patch
-from lapse.transcript.shell import transfers
+from lapse.transcript.shell import transfers, windows
 from lapse.transcript.shell.invocation import Invocation, split_arguments
-from lapse.transcript.shell.substitutions import hunks_of
 from lapse.transcript.shell.syntax import Word, unescaped
 
 Program = Callable[[Invocation], None]
@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(r"%%|%[-\d.]{0,9}[sbd]")
 _MESSAGES = ("-m", "--message", "--title", "--body", "--notes")
 _SEARCH_OPTIONS = ("-e", "--regexp", "-f", "-m", "-A", "-B", "-C", "-g", "--glob", "-t", "--type")
 _HISTORY_SEARCHES = ("--grep", "-S", "-G")
-_GIT_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")
+GIT_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")
 _IN_PLACE = re.compile(r"-[\dEalnprsuwz]*i(?:\W|$)|-pi|--in-place")
 _NO_BRANCH = re.compile(r"(?:^\.|/|\.[A-Za-z]{2,4})$")
 _SEARCH_FILTERS = ("--include", "--exclude", "--exclude-dir")
@@ -29,6 +29,16 @@ _SCRIPT_WRITES = re.compile(
     | \b(?:unlink|rmtree|rename|rmSync|shutil\.(?:copy|move)|os\.(?:remove|replace)|(?:File|Bun)\.write)""",
     re.VERBOSE,
 )
+_SED_ADDRESS = r"(?:[\d$]++|/(?:[^/\\\n]|\\.)*+/I?)"
+_SED_COMMAND = re.compile(
+    rf"""[\s;{{}}]*+ (?:{_SED_ADDRESS}(?:[,~]\+?{_SED_ADDRESS})?)? [\s!]*+
+    (?: s(?P<mark>[^\w\s\\]) (?P<old>(?:\\.|(?!(?P=mark)).)*+) (?P=mark)
+            (?P<new>(?:\\.|(?!(?P=mark)).)*+) (?P=mark) (?P<flags>\w*+)
+      | [aic] [ \t]*+ (?:\\\n?)? (?P<inserted>(?:\\.|[^\n])*+)
+      | [dDpPnNgGhHxq{{] | \Z )""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPED_MARK = re.compile(r"\\([^\w\\])")
 
 
 def _echo(run: Invocation) -> None:
@@ -36,7 +46,9 @@ def _echo(run: Invocation) -> None:
     if words and re.fullmatch("-[neE]+", words[0].text):
         words, escapes = words[1:], "e" in words[0].text
     text = " ".join(word.text for word in words)
-    _print(run, words, (unescaped(text) if escapes else text) + "\n")
+    if escapes:
+        text = unescaped(text)
+    _print(run, words, text + "\n")
 
 
 def _printf(run: Invocation) -> None:
@@ -49,11 +61,14 @@ def _printf(run: Invocation) -> None:
 
 
 def _print(run: Invocation, words: Sequence[Word], text: str) -> None:
-    run.stdout = Word(text, words[0].start, words[-1].end) if words else Word(text)
+    run.stdout = Word(text)
+    if words:
+        run.stdout = Word(text, words[0].start, words[-1].end)
     run.prose += [word for word in words if not word.varies]
 
 
 def _phrases(words: Sequence[Word]) -> list[Word]:
+    """Returns the words that are only text: they hold a space, and no variable."""
     return [word for word in words if " " in word.text and not word.varies]
 
 
@@ -81,13 +96,18 @@ def _grep(run: Invocation) -> None:
     given = run.arguments(_SEARCH_OPTIONS + _SEARCH_FILTERS)
     first_file = 0 if given.has("-e", "--regexp", "-f", "--files") else 1
     run.prose += _phrases(given.values("-e", "--regexp") + given.operands[:first_file])
-    for file in () if given.has("--files") else given.operands[first_file:]:
+    if given.has("--files"):  # It lists names, and reads nothing.
+        return
+    for file in given.operands[first_file:]:
         run.read(file, whole=False)
 
 
 def _awk(run: Invocation) -> None:
     given = run.arguments(("-F", "-v", "-f", "-i"))
-    for file in given.operands[0 if given.has("-f") else 1 :]:
+    files = given.operands
+    if not given.has("-f"):
+        files = files[1:]  # The first is the script.
+    for file in files:
         run.read(file, whole=False)
     run.unread |= given.has("-i")
 
@@ -127,7 +147,7 @@ def _perl(run: Invocation) -> None:
 
 
 def _substitute(run: Invocation, scripts: list[Word], files: list[Word]) -> None:
-    hunks, understood = hunks_of("\n".join(script.text for script in scripts))
+    hunks, understood = _script_hunks("\n".join(script.text for script in scripts))
     run.unread |= not understood or any(script.varies for script in scripts)
     run.prose += _phrases(scripts)
     shared = tuple(hunks)
@@ -136,10 +156,14 @@ def _substitute(run: Invocation, scripts: list[Word], files: list[Word]) -> None
 
 
 def _interpreter(run: Invocation) -> None:
-    """A script in a file is an ordinary program. Only one that the command spells out is looked at."""
+    """Marks a run as unread if its script may write files."""
+    # A script in a file is an ordinary program. Only one that the command spells out is looked at.
     scripts = [*run.words, run.stdin or Word("")]
     # Each is taken out once read, so that running it many times costs no more.
-    scripts += [run.written.pop(path) for word in run.words if (path := run.path(word) or "") in run.written]
+    for word in run.words:
+        path = run.path(word) or ""
+        if path in run.written:
+            scripts.append(run.written.pop(path))
     run.unread |= any(_SCRIPT_WRITES.search(script.text) for script in scripts)
 
 
@@ -163,7 +187,10 @@ def _patch(run: Invocation) -> None:
     given = run.arguments(("-p", "-d", "-i"))
     if given.has("--dry-run", "--check", "--stat", "--numstat", "--cached"):
         return
-    edits = edits_in_patch(run.stdin.text) if run.stdin and not given.has("-R", "--reverse", "-d") else []
+    edits = []
+    # A patch in reverse, or for another folder, does not do what it says.
+    if run.stdin and not given.has("-R", "--reverse", "-d"):
+        edits = edits_in_patch(run.stdin.text)
     run.unread |= not edits
     for edit in edits:
         run.edit(Word(edit.path), edit.kind, edit.hunks, Word(edit.moved_to) if edit.moved_to else None)
@@ -185,10 +212,11 @@ def _dd(run: Invocation) -> None:
 
 
 def _git(run: Invocation) -> None:
-    given = split_arguments(run.words, _GIT_OPTIONS, stop_at_operand=True)
+    given = split_arguments(run.words, GIT_OPTIONS, stop_at_operand=True)
     verb, *words = given.operands or [Word("")]
     inner = replace(run, words=words)  # Shares the lists that record what is done.
-    run.subcommand = verb if given.options and given.operands else None
+    if given.options and given.operands:
+        run.subcommand = verb
     for folder in given.values("-C"):
         inner.folder = inner.path(folder)
     if verb.text in ("commit", "tag", "merge", "stash", "notes"):
@@ -197,8 +225,8 @@ def _git(run: Invocation) -> None:
         _grep(inner)
     elif verb.text in ("log", "show", "rev-list"):
         run.prose += inner.arguments(_HISTORY_SEARCHES).values(*_HISTORY_SEARCHES)
-    elif (program := _GIT.get(verb.text)) and not inner.arguments().has("--cached", "--dry-run", "-n"):
-        program(inner)
+    elif verb.text in _GIT and not inner.arguments().has("--cached", "--dry-run", "-n"):
+        _GIT[verb.text](inner)
     run.unread |= inner.unread
 
 
@@ -207,14 +235,16 @@ def _messages(run: Invocation) -> None:
 
 
 def _checkout(run: Invocation) -> None:
-    """A name on its own is taken for a branch, unless it looks like a file."""
+    """Records the files that `git checkout` reverts. A lone name is a branch, unless it looks like a file."""
     words, given = [word.text for word in run.words], run.arguments()
     if "--" in words:
         _revert(run, run.words[words.index("--") + 1 :])
     elif not given.has("-b", "-B", "--orphan"):
         names = given.operands
         is_file = given.has("--ours", "--theirs") or (names and _NO_BRANCH.search(names[0].text))
-        _revert(run, names if is_file else names[1:])
+        if not is_file:
+            names = names[1:]
+        _revert(run, names)
 
 
 def _clean(run: Invocation) -> None:
@@ -225,6 +255,15 @@ def _revert(run: Invocation, files: list[Word]) -> None:
     for file in files:
         run.edit(file, "modify")
         run.unread |= run.path(file) == "."  # Only Git knows which files that changes.
+
+
+def _reset(run: Invocation) -> None:
+    if run.arguments().has("--hard", "--merge", "--keep"):
+        _undo(run)
+
+
+def _undo(run: Invocation) -> None:
+    _revert(run, [Word(".")])
 
 
 def _restore(run: Invocation) -> None:
@@ -244,6 +283,8 @@ _GIT = _table(
     (_clean, "clean"),
     (_checkout, "checkout"),
     (_restore, "restore"),
+    (_reset, "reset"),
+    (_undo, "revert"),
 )
 GIT_WRITERS = frozenset(_GIT)
 WRITERS = _table(
@@ -258,6 +299,7 @@ WRITERS = _table(
     (transfers.move, "mv"),
     (transfers.copy, "cp install"),
     (transfers.link, "ln"),
+    (transfers.mkdir, "mkdir"),
     (transfers.sync, "rsync scp"),
     (transfers.curl, "curl"),
     (transfers.wget, "wget"),
@@ -267,13 +309,37 @@ WRITERS = _table(
     (_find, "find"),
     (_dd, "dd"),
 )
-PROGRAMS = WRITERS | _table(
-    (_echo, "echo"),
-    (_printf, "printf"),
-    (_cat, "cat less more nl bat base64 xxd strings diff"),
-    (_head, "head tail"),
-    (_source, "source ."),
-    (_grep, "grep egrep fgrep rg jq"),
-    (_git, "git"),
-    (_messages, "gh glab hg jj"),
+PROGRAMS = (
+    windows.COMMANDS
+    | WRITERS
+    | _table(
+        (_echo, "echo"),
+        (_printf, "printf"),
+        (_cat, "cat less more nl bat base64 xxd strings diff"),
+        (_head, "head tail"),
+        (_source, "source ."),
+        (_grep, "grep egrep fgrep rg jq"),
+        (_git, "git"),
+        (_messages, "gh glab hg jj"),
+    )
 )
+
+
+def _script_hunks(script: str) -> tuple[list[Hunk], bool]:
+    """Returns the replacements and insertions of a sed or perl script, and whether all of it was read."""
+    hunks: list[Hunk] = []
+    at = 0
+    while at < len(script):
+        command = _SED_COMMAND.match(script, at)
+        if not command:
+            return hunks, False
+        if command["mark"]:
+            hunks.append(Hunk(_sed_text(command["old"]), _sed_text(command["new"]), "g" in command["flags"]))
+        elif command["inserted"]:
+            hunks.append(Hunk("", _sed_text(command["inserted"])))
+        at = command.end()
+    return hunks, True
+
+
+def _sed_text(text: str) -> str:
+    return unescaped(_ESCAPED_MARK.sub(r"\1", text))

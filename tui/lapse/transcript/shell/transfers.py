@@ -1,4 +1,4 @@
-"""The programs that move, copy, download or unpack files."""
+"""The programs that make, move, copy, download or unpack files."""
 
 import posixpath
 import re
@@ -28,6 +28,16 @@ def copy(run: Invocation) -> None:
         _carry(run, source, target)
 
 
+def mkdir(run: Invocation) -> None:
+    for folder in run.arguments(("-m", "--mode")).operands:
+        make_folder(run, folder)
+
+
+def make_folder(run: Invocation, folder: Word) -> None:
+    # As a change inside it, so that making `src` does not break a rule about `src/generated/`.
+    run.edit(replace(folder, text=posixpath.join(folder.text, "*")), "write")
+
+
 def link(run: Invocation) -> None:
     for _, target in _pairs(run):
         run.edit(target, "write")
@@ -54,15 +64,18 @@ def curl(run: Invocation) -> None:
     folder = next(iter(given.values("--output-dir")), Word(""))
     for file in given.values("-o", "--output"):
         run.edit(replace(file, text=posixpath.join(folder.text, file.text)), "write")
-    for address in given.operands if given.has("-O", "--remote-name") else ():
-        run.edit(_inside(folder, address), "write")
+    if given.has("-O", "--remote-name"):
+        for address in given.operands:
+            run.edit(_inside(folder, address), "write")
 
 
 def wget(run: Invocation) -> None:
     given = run.arguments(("-O", "--output-document", "-P", "--directory-prefix"))
     folder = next(iter(given.values("-P", "--directory-prefix")), Word(""))
     named = given.values("-O", "--output-document")
-    for file in () if given.has("--spider") else named or [_inside(folder, url) for url in given.operands]:
+    if given.has("--spider"):  # It only checks that the address answers.
+        return
+    for file in named or [_inside(folder, url) for url in given.operands]:
         run.edit(file, "write")
 
 
@@ -84,16 +97,17 @@ def unzip(run: Invocation) -> None:
 
 
 def _fill(run: Invocation, *folders: Word) -> None:
-    """Files that the command does not name go into these folders."""
+    """Records that files which the command does not name go into these folders."""
     run.unread = True
     for folder in folders:
         run.edit(replace(folder, text=posixpath.join(folder.text, "*")), "write")
 
 
 def _carry(run: Invocation, source: Word, target: Word) -> None:
-    """Code that was drafted in one file is added to the one that it ends up in."""
+    """Records that code which the command line drafted in one file is added to the one that it ends up in."""
     origin, path = run.path(source) or "", run.path(target) or ""
-    if content := run.content(source):
+    content = run.content(source)
+    if content:
         run.edit(target, "modify", (Hunk("", content.text),))
         if path:
             run.written[path] = content
@@ -102,11 +116,13 @@ def _carry(run: Invocation, source: Word, target: Word) -> None:
 
 
 def _pairs(run: Invocation, valued: Collection[str] = ()) -> list[tuple[Word, Word]]:
+    """Returns each source of `cp`, `mv` or `ln`, with the path that it gets."""
     given = run.arguments((*_INTO, *valued))
     folders = given.values(*_INTO)
     *sources, target = given.operands + folders[:1] or [Word("")]
-    into_folder = folders or _is_folder(target, sources)
-    return [(source, _inside(target, source) if into_folder else target) for source in sources]
+    if folders or _is_folder(target, sources):
+        return [(source, _inside(target, source)) for source in sources]
+    return [(source, target) for source in sources]
 
 
 def _is_folder(target: Word, sources: list[Word]) -> bool:
@@ -115,5 +131,7 @@ def _is_folder(target: Word, sources: list[Word]) -> bool:
 
 def _inside(folder: Word, file: Word) -> Word:
     name = posixpath.basename(file.text.rstrip("/"))
-    name, glob = ("*", True) if file.varies else (name, folder.glob or file.glob)
+    glob = folder.glob or file.glob
+    if file.varies:
+        name, glob = "*", True
     return replace(folder, text=posixpath.join(folder.text, name), glob=glob)

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lapse.errors import LapseError
+from lapse.transcript import fields
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
 from lapse.transcript.entry import Place
-from lapse.transcript.formats import fields
 from lapse.transcript.formats.atif import steps
 from lapse.transcript.formats.atif.references import References
-from lapse.transcript.formats.atif.trajectory import Trajectory
+from lapse.transcript.formats.atif.steps import Trajectory
 from lapse.transcript.formats.base import JsonSource
-from lapse.transcript.formats.document import Document, DocumentReader
+from lapse.transcript.formats.document import DocumentReader, JsonDocument
+from lapse.transcript.formats.head import FileHead
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record
-from lapse.transcript.model import Damage
+from lapse.transcript.model import AuditCode, Damage
 
 _IDS = ("trajectory_id", "session_id")
 
@@ -42,7 +43,7 @@ class AtifReader(DocumentReader):
             except LapseError as error:
                 self.transcript.report_unreadable(error)
 
-    def _read_thread(self, thread: ThreadBuilder, data: Input, document: Document) -> Iterator[Place]:
+    def _read_thread(self, thread: ThreadBuilder, data: Input, document: JsonDocument) -> Iterator[Place]:
         trajectory, is_continuation = Trajectory(thread), False
         while True:
             agent = fields.mapping(document.field("agent"))
@@ -57,7 +58,7 @@ class AtifReader(DocumentReader):
             (data, document), is_continuation = following, True
 
     def _read_steps(
-        self, thread: ThreadBuilder, trajectory: Trajectory, data: Input, document: Document
+        self, thread: ThreadBuilder, trajectory: Trajectory, data: Input, document: JsonDocument
     ) -> Iterator[Place]:
         source = JsonSource(data, steps.entries_in)
         for step, place in document.records("steps", source):
@@ -66,11 +67,11 @@ class AtifReader(DocumentReader):
                 self._note_subagents(step, thread, data)
             else:
                 message = "this step has an unknown source, so it was skipped"
-                self.transcript.damage.append(Damage("bad-record", data.name, place.line, message))
+                self.transcript.damage.append(Damage(AuditCode.BAD_RECORD, data.name, place.line, message))
             yield place
         trajectory.adopt_copies()
 
-    def _continuation(self, data: Input, document: Document) -> tuple[Input, Document] | None:
+    def _continuation(self, data: Input, document: JsonDocument) -> tuple[Input, JsonDocument] | None:
         if not (reference := fields.text(document.field("continued_trajectory_ref"))):
             return None
         try:
@@ -79,7 +80,7 @@ class AtifReader(DocumentReader):
                     f"it continues in {reference!r}, which is no further file in its folder", data.name
                 )
             following = Input(path)
-            return following, Document(following, self.transcript.damage.append)
+            return following, JsonDocument(following, self.transcript.damage.append)
         except LapseError as error:
             self.transcript.report_unreadable(error)
             return None
@@ -99,10 +100,18 @@ class AtifReader(DocumentReader):
     def _read_subagent(
         self, parent: ThreadBuilder, data: Input, within: Place | None, call_id: str = ""
     ) -> Iterator[Place]:
-        document = Document(data, self.transcript.damage.append, within)
+        document = JsonDocument(data, self.transcript.damage.append, within)
         name = fields.first_text({key: document.field(key) for key in _IDS}, _IDS)
         thread = self.transcript.add_thread(name or "subagent", data.name)
         thread.title = fields.text(fields.mapping(document.field("agent")).get("name"))
         thread.parent = parent.id
         thread.spawned_by = call_id or self._spawning_calls.get((parent.id, name), "")
         yield from self._read_thread(thread, data, document)
+
+
+def recognises(head: FileHead) -> bool:
+    version = head.document.field("schema_version") if head.document else None
+    return (
+        fields.text(version).startswith("ATIF-")
+        or {"step_id", "source"} <= head.first_element("steps").keys()
+    )

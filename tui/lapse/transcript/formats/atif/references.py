@@ -4,9 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from lapse.transcript.compression import ANY_SUFFIX, SUFFIXES
 from lapse.transcript.input import Input
 
-_ENDING = re.compile(r"(?:\.cont-\d+)?\.json(?:\.gz)?$")
+_ENDING = re.compile(rf"(?:\.cont-\d+)?\.json{ANY_SUFFIX}$")
 _USUAL_STEM = "trajectory"
 
 
@@ -35,7 +36,7 @@ def _spellings(reference: str, referrer: Path) -> list[str]:
     """Files that were renamed together keep their endings: `a.json` continues in `a.cont-1.json`."""
     base_name = re.split(r"[/\\]", reference)[-1]
     stem, dot, ending = reference.partition(".")
-    renamed = [_ENDING.sub("", referrer.name) + dot + ending]
-    is_sibling = base_name == reference and (stem == _USUAL_STEM or ending.startswith("cont-"))
-    names = [*(renamed if is_sibling else []), reference, base_name]
-    return [name + packing for name in names for packing in ("", ".gz")]
+    names = [reference, base_name]
+    if base_name == reference and (stem == _USUAL_STEM or ending.startswith("cont-")):
+        names.insert(0, _ENDING.sub("", referrer.name) + dot + ending)
+    return [name + packing for name in names for packing in ("", *SUFFIXES)]

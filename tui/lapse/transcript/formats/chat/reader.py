@@ -3,21 +3,23 @@
 from collections.abc import Iterator
 
 from lapse.errors import LapseError
+from lapse.transcript import fields
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
-from lapse.transcript.formats import fields
 from lapse.transcript.formats.base import JsonSource, LineReader, Reader
-from lapse.transcript.formats.chat import messages
 from lapse.transcript.formats.document import DocumentReader
+from lapse.transcript.formats.head import FileHead
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record
-from lapse.transcript.model import Loss, Turn
+from lapse.transcript.model import AuditCode, CompactionKind, Turn
+from lapse.transcript.wire import completions
+from lapse.transcript.wire.usage import usage_in
 
-_LOSSES = {loss.value: loss for loss in Loss}
+_LOSSES = {loss.value: loss for loss in CompactionKind}
 
 
 class ChatReader(LineReader):
-    entries_in = staticmethod(messages.entries_in)
+    entries_in = staticmethod(completions.entries_in)
 
     def __init__(self, data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> None:
         super().__init__(data, transcript, thread)
@@ -31,7 +33,7 @@ class ChatDocumentReader(DocumentReader):
     """Reads a list of messages, or an object that holds one: a saved request or conversation."""
 
     def steps(self) -> Iterator[Place]:
-        document, source = self.document(), JsonSource(self.input, messages.entries_in)
+        document, source = self.document(), JsonSource(self.input, completions.entries_in)
         self.thread.title = fields.text(document.field("title"))
         if system := fields.content_text(document.field("system")):
             self.thread.append(Entry(Kind.SYSTEM, system, place=Place(source, 1)))
@@ -58,7 +60,9 @@ class _Chat:
         elif "context" in record or "compaction" in record:
             self._read_context(record, place)
         elif "role" in record:
-            self.report("bad-record", place.line, "this message has an unknown role, so it was skipped")
+            self.report(
+                AuditCode.BAD_RECORD, place.line, "this message has an unknown role, so it was skipped"
+            )
         else:
             self.transcript.unknown_records += 1
 
@@ -69,6 +73,9 @@ class _Chat:
         if message.get("summary") is True:
             self._summarise(entries, fields.count(message.get("keep")), place)
             return
+        if entries[0].kind is Kind.SUMMARY and completions.role_of(message) == "assistant" and entries[1:]:
+            self._summarise(entries[:1], 0, place)  # The provider compacted, and then answered.
+            entries = entries[1:]
         is_turn = entries[0].kind in FROM_MODEL and message.get("turn") is not False
         if not is_turn:
             self._answer = None
@@ -78,7 +85,8 @@ class _Chat:
         turn = self._answer[1] if self._answer else None
         if turn:  # Any one of its messages may be the one that has these.
             usage = fields.mapping(message.get("usage"))
-            turn.recorded_tokens = turn.recorded_tokens or messages.input_tokens(usage)
+            turn.recorded_tokens = turn.recorded_tokens or completions.input_tokens(usage)
+            turn.usage = usage_in(usage) or turn.usage
             turn.stop = fields.first_text(message, ("finish_reason", "stop_reason")) or turn.stop
         for entry in entries:
             self.thread.append(entry, turn)
@@ -89,11 +97,11 @@ class _Chat:
         rest = [entry for entry in history if entry.kind is not Kind.SYSTEM]
         tail = set(list(dict.fromkeys(entry.place for entry in rest))[-keep:] if keep else ())
         self.thread.replace([*standing, *summary, *(entry for entry in rest if entry.place in tail)])
-        self.thread.mark_compaction(Loss.SUMMARY, place.line)
+        self.thread.mark_compaction(CompactionKind.SUMMARY, place.line)
         self._answer = None
 
     def _read_header(self, header: Record, place: Place) -> None:
-        if fields.count(header["lapse"]) > messages.VERSION:
+        if fields.count(header["lapse"]) > completions.VERSION:
             raise LapseError(
                 "a newer Lapse wrote this file; upgrade to read it", self.source.name, place.line
             )
@@ -105,9 +113,27 @@ class _Chat:
         if isinstance(record.get("context"), list):
             ids = fields.texts(record["context"])
             if missing := [message_id for message_id in ids if message_id not in self._by_id]:
-                self.report("bad-record", place.line, f"no earlier message has the id {missing[0]!r}")
+                self.report(AuditCode.BAD_RECORD, place.line, f"no earlier message has the id {missing[0]!r}")
             self.thread.replace(entry for message_id in ids for entry in self._by_id.get(message_id, ()))
         if "compaction" in record:
-            kind = _LOSSES.get(fields.text(record["compaction"]), Loss.UNEXPLAINED)
+            kind = _LOSSES.get(fields.text(record["compaction"]), CompactionKind.UNEXPLAINED)
             self.thread.mark_compaction(kind, place.line, fields.text(record.get("trigger")))
         self._answer = None
+
+
+def _is_message(record: Record) -> bool:
+    return "role" in record and ("content" in record or "tool_calls" in record)
+
+
+def recognises(head: FileHead) -> bool:
+    listed = (head.first_element(None), head.first_element("messages"))
+    return any(map(_is_message, listed)) or any(map(_is_message, head.records))
+
+
+def choose_reader(data: Input, transcript: TranscriptBuilder, thread: ThreadBuilder) -> Reader:
+    document = FileHead(data).document
+    # Only a file of one message is both a document and JSONL.
+    is_lines = document is None or not {"role", "lapse"}.isdisjoint(document.keys)
+    if is_lines:
+        return ChatReader(data, transcript, thread)
+    return ChatDocumentReader(data, transcript, thread)

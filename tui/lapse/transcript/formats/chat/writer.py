@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
-from lapse.transcript.formats.chat.messages import FLAGS, KINDS, VERSION
-from lapse.transcript.formats.tools import arguments_of
 from lapse.transcript.jsonl import Record, encode, json_lines
 from lapse.transcript.model import Compaction, Turn
+from lapse.transcript.tools import arguments_of
+from lapse.transcript.wire.completions import FLAGS, KINDS, VERSION
 
 Message = tuple[Entry, ...]
 
@@ -55,6 +55,9 @@ class ChatWriter:
         ]
         self._ids: dict[Message, str] = {}
         self._held: list[str] = []
+        self._in_context = 0
+        """How many of the held messages were the last turn's context. The rest are its answer."""
+        self._turns_in_context: set[int] = set()
 
     def turn(
         self,
@@ -63,15 +66,39 @@ class ChatWriter:
         recorded: Turn | None = None,
         compactions: Sequence[Compaction] = (),
     ) -> None:
-        wanted = [self._ids.get(message) or self._write(message, None) for message in in_messages(context)]
-        lines = [
-            {"compaction": c.kind.value} | ({"trigger": c.trigger} if c.trigger else {}) for c in compactions
-        ]
-        if wanted != self._held:
-            self.records += [*lines[:-1], {**(lines[-1] if lines else {}), "context": wanted}]
-            self._held = list(wanted)
+        self._in_context, self._turns_in_context = 0, set()
+        self.next_turn(context, answer, recorded, compactions)
+
+    def can_follow(self, added: Sequence[Entry]) -> bool:
+        """Whether these entries, put after the last turn's context, leave its messages as they are."""
+        calls = set()
+        for entry in added:
+            if entry.kind is Kind.CALL:
+                calls.add(entry.call_id)
+            elif entry.kind is Kind.RESULT and entry.call_id and entry.call_id not in calls:
+                return False
+            if entry.kind in FROM_MODEL and (not entry.turn or entry.turn in self._turns_in_context):
+                return False
+        return True
+
+    def next_turn(
+        self,
+        added: Iterable[Entry],
+        answer: Sequence[Entry],
+        recorded: Turn | None = None,
+        compactions: Sequence[Compaction] = (),
+    ) -> None:
+        """Writes a turn whose context is the last one's and then `added`, at the cost of those alone."""
+        messages = in_messages(added)
+        self._turns_in_context.update(message[0].turn for message in messages)
+        wanted = [self._ids.get(message) or self._write(message, None) for message in messages]
+        lines = [_compaction_line(compaction) for compaction in compactions]
+        if wanted != self._held[self._in_context :]:
+            self._held[self._in_context :] = wanted
+            self.records += [*lines[:-1], {**(lines[-1] if lines else {}), "context": list(self._held)}]
         else:
             self.records += lines
+        self._in_context = len(self._held)
         for position, message in enumerate(in_messages(answer)):
             self._write(message, _about(recorded) if position == 0 else None)
 
@@ -88,7 +115,9 @@ class ChatWriter:
         elif first.kind is Kind.RESULT:
             record["is_error"] = first.failed
         elif first.kind in _KIND_NAMES:
-            record |= {"kind": _KIND_NAMES[first.kind]} | ({"label": first.name} if first.name else {})
+            record["kind"] = _KIND_NAMES[first.kind]
+            if first.name:
+                record["label"] = first.name
         record |= {key: getattr(first, key) for key in (*FLAGS, "said") if getattr(first, key)}
         self.records.append(record)
         self._held.append(record["id"])
@@ -126,3 +155,10 @@ def _joined(message: Message, kind: Kind) -> str:
 def _call(entry: Entry) -> Record:
     function = {"name": entry.name, "arguments": encode(arguments_of(entry.text))}
     return {"id": entry.call_id, "type": "function", "function": function}
+
+
+def _compaction_line(compaction: Compaction) -> Record:
+    line = {"compaction": compaction.kind.value}
+    if compaction.trigger:
+        line["trigger"] = compaction.trigger
+    return line

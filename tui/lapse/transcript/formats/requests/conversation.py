@@ -6,11 +6,12 @@ from lapse.transcript.builder import ThreadBuilder
 from lapse.transcript.context import Context
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
 from lapse.transcript.formats.requests.echo import echo_of
-from lapse.transcript.formats.requests.losses import SUBSTANCE, Change
+from lapse.transcript.formats.requests.losses import SUBSTANCE, HistoryChange
 from lapse.transcript.formats.requests.messages import PieceSource, entries_in
+from lapse.transcript.formats.requests.provider import Clearing
 from lapse.transcript.formats.requests.request import Request
 from lapse.transcript.jsonl import Record
-from lapse.transcript.model import Loss, Refusal
+from lapse.transcript.model import CompactionKind, Refusal
 
 Identity = tuple[str, bool, int, str]
 
@@ -36,6 +37,7 @@ class Conversation:
         """The entries of each message of the last request."""
         self._answer: list[Entry] = []
         """What is known of the last turn's answer, which no request has sent back yet."""
+        self._clearing = Clearing()
 
     def messages_continued_by(self, request: Request) -> int:
         """How many messages a request repeats, if that is all of the last one, or nearly. Otherwise 0."""
@@ -51,6 +53,7 @@ class Conversation:
     def take_turn(self, request: Request, place: Place) -> None:
         thread, held = self.thread, self._align(request, place)
         entries = [entry for message in held for entry in message]
+        entries = self._clearing.applied(entries, request.body, request.response)
         echo = self._echo(entries)
         stand_ins = self._adopt(echo)
         if stand_ins:
@@ -70,7 +73,7 @@ class Conversation:
         self._set_preamble(request, place)
         self.thread.go_back(earlier)
         if self.thread.lost_entries():
-            self.thread.mark_compaction(Loss.REWIND, place.line)
+            self.thread.mark_compaction(CompactionKind.REWIND, place.line)
         for index in range(len(request.messages)):
             for entry in self._message(request, index, place):
                 self.thread.append(entry)
@@ -87,6 +90,7 @@ class Conversation:
     def note_refusal(self, request: Request, place: Place) -> None:
         preamble: list[list[Entry]] = [[] for _ in range(request.first_index)]
         self.thread.refused = Refusal(place.line, preamble + self._align(request, place))
+        self.thread.note_error(request.error, request.answered_at or place)
 
     def _align(self, request: Request, place: Place) -> list[list[Entry]]:
         """The entries of each message. Only a message that is new or changed is read."""
@@ -96,7 +100,8 @@ class Conversation:
         used = {entry for message in held for entry in message} if expected < len(old) or not old else set()
         origin = {entry: n for n in range(expected, len(old)) for entry in self._held[n]}
         twins: defaultdict[Identity, deque[Entry]] = defaultdict(deque)
-        for entry in [*origin, *self._answer] if old else self.thread.history:
+        earlier = [*origin, *self._answer] if old else self.thread.history
+        for entry in earlier:
             twins[identity(entry)].append(entry)
 
         def original(entry: Entry) -> Entry:
@@ -165,11 +170,11 @@ class Conversation:
         )
         return [entry for entry in self.thread.context.preamble if entry not in before]
 
-    def _loss(self, entries: list[Entry], fresh_preamble: list[Entry]) -> Loss | None:
+    def _loss(self, entries: list[Entry], fresh_preamble: list[Entry]) -> CompactionKind | None:
         history = self.thread.history
         if entries[: len(history)] == history:
             return None
-        return Change(history, entries).settle(self.summariser_wrote, fresh_preamble)
+        return HistoryChange(history, entries).settle(self.summariser_wrote, fresh_preamble)
 
     def _receive(self, entries: list[Entry]) -> None:
         thread = self.thread
@@ -181,17 +186,28 @@ class Conversation:
         answer = thread.turns[-1].entries if thread.turns else []
         unanswered = [entry for entry in answer if entry.kind is Kind.CALL and not entry.result]
         for entry in fresh:
-            # Gemini's calls need no ids. Results of the same tool then come in the order of the calls.
+            # In Google's API calls need no ids. A tool's results then come in the order of its calls.
             if entry.kind is Kind.RESULT and not entry.cleared:
                 call = next((c for c in unanswered if c.call_id == entry.call_id and not c.result), None)
                 if call:
                     thread.link(call)
-            (thread.append if grows else thread.link)(entry)
+            if grows:
+                thread.append(entry)
+            else:
+                thread.link(entry)
 
     def _mark_turn(self, request: Request, place: Place) -> None:
-        self.thread.mark_turn(place, request.time, request.model, request.tokens).stop = request.stop
-        answers = range(len(request.messages), len(request.messages) + len(request.answer))
-        self._note_answer([entry for index in answers for entry in self._message(request, index, place)])
+        positions = range(len(request.messages), len(request.messages) + len(request.answer))
+        answer = [entry for index in positions for entry in self._message(request, index, place)]
+        if answer and answer[0].kind is Kind.SUMMARY:  # The provider compacted, and then answered.
+            summary = answer.pop(0)
+            self.thread.replace([summary])
+            self.thread.mark_compaction(CompactionKind.SUMMARY, place.line, "automatic")
+            request.messages, self._held = request.answer[:1], [[summary]]
+        turn = self.thread.mark_turn(place, request.time, request.model, request.tokens)
+        turn.stop, turn.usage, turn.response_id = request.stop, request.usage, request.response_id
+        turn.tier = request.tier
+        self._note_answer(answer)
         self.last, self.summariser_wrote = request, None
 
 

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
-from lapse.transcript.model import Loss
+from lapse.transcript.model import CompactionKind
 
 # Reminders, instructions and old reasoning come and go in the ordinary course of things.
 SUBSTANCE = frozenset({Kind.PROMPT, Kind.SUMMARY, Kind.REPLY, Kind.CALL, Kind.RESULT})
@@ -21,7 +21,7 @@ _VOLATILE = re.compile(
 )
 
 
-class Change:
+class HistoryChange:
     """How a thread's history differs from what it was once the last turn was answered."""
 
     def __init__(self, before: list[Entry], after: list[Entry]) -> None:
@@ -40,7 +40,7 @@ class Change:
         gone = (entry for entry in before if entry.kind in SUBSTANCE and entry not in self._holds)
         self._lost = [entry for entry in gone if not self._is_restated(entry)]
 
-    def settle(self, summariser_wrote: str | None, fresh_preamble: list[Entry]) -> Loss | None:
+    def settle(self, summariser_wrote: str | None, fresh_preamble: list[Entry]) -> CompactionKind | None:
         """Marks the summary and the cleared results, and names the compaction, if there was one.
 
         `summariser_wrote` is None if no summariser ran, and empty if the log lacks its answer.
@@ -51,11 +51,11 @@ class Change:
         for stub in filter(None, stubs):
             stub.cleared = stub.kind is Kind.RESULT
         if all(stubs):
-            return Loss.CLEARED
+            return CompactionKind.CLEARED
         if summary := self._summary(summariser_wrote, fresh_preamble):
             summary.kind = Kind.SUMMARY
-            return Loss.SUMMARY
-        return Loss.REWIND if self._only_the_end_left() else Loss.TRUNCATED
+            return CompactionKind.SUMMARY
+        return CompactionKind.REWIND if self._only_the_end_left() else CompactionKind.TRUNCATED
 
     def _is_restated(self, entry: Entry) -> bool:
         """Whether its words are still there: merged with others, or beside another date or reminder."""

@@ -1,25 +1,15 @@
 """The entries in one message of a request, and the source through which they load again."""
 
-import re
-
+from lapse.transcript import fields
+from lapse.transcript.dialect import any_agents_user_text
 from lapse.transcript.entry import Entry, Kind, Place
-from lapse.transcript.formats import anthropic, fields, responses
 from lapse.transcript.formats.base import JsonSource
-from lapse.transcript.formats.chat import messages as chat
-from lapse.transcript.formats.claude.rows import user_text_entry
-from lapse.transcript.formats.gemini_parts import entries_in_parts
 from lapse.transcript.formats.requests.request import Request
-from lapse.transcript.formats.steering import BEFORE_A_PATH
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record
-
-# The headings under which agents quote a steering file. A mere mention of one is not its text.
-_STEERING_HEADING = re.compile(
-    BEFORE_A_PATH + r"((?:[^\n\"]{0,300}[/\\])?(?:CLAUDE|AGENTS|GEMINI)(?:\.local|\.override)?\.md)\b",
-    re.MULTILINE,
-)
-_SUMMARY_OPENINGS = ("This session is being continued", "<state_snapshot>", "The conversation history before")
-_HARNESS_TEXT = re.compile(r"\s*<(session_context)>|What did we do so far\?$|Ran `.*`\n(?:```|\(no output\))")
+from lapse.transcript.quoted_files import steering_heading
+from lapse.transcript.wire import anthropic, completions, responses
+from lapse.transcript.wire.generate_content import entries_in_parts
 
 
 class Piece(Place, frozen=True, gc=False):
@@ -50,38 +40,31 @@ class PieceSource(JsonSource):
 
 
 def entries_in(message: Record) -> list[Entry]:
-    role = chat.role_of(message)
+    role = completions.role_of(message)
     if "parts" in message:
         return entries_in_parts(message["parts"], fields.text(message.get("role")), _user_text)
     if not role or message.get("type") not in (None, "message"):
-        return responses.entries_in_item(message)
+        return responses.entries_in_item(message, any_agents_user_text)
     if role == "system":
         return _split_steering(fields.content_text(message.get("content")))
     if role == "user" and message.get("type") == "message":  # The parts of an item are one text.
         return [_user_text(fields.content_text(message.get("content")))]
     if role == "user":
         return anthropic.entries_in_content(message.get("content"), _user_text)
-    return responses.entries_in_item(message) if role == "developer" else chat.entries_in(message)
+    return responses.entries_in_item(message) if role == "developer" else completions.entries_in(message)
 
 
 def _user_text(text: str) -> Entry:
-    """Any agent may have written this log, so each one's marks are looked for."""
-    if text.startswith(_SUMMARY_OPENINGS):
-        return Entry(Kind.SUMMARY, text)
-    entry = user_text_entry(text)
-    if entry.kind is Kind.PROMPT and not entry.said:
-        (entry,) = responses.entries_in_item({"role": "user", "content": text})
-    if entry.kind is Kind.PROMPT and (harness := _HARNESS_TEXT.match(text)):
-        entry = Entry(Kind.INJECTED, text, name=harness[1] or "note")
-    if entry.kind is Kind.INJECTED and (paths := _STEERING_HEADING.findall(text)):
+    entry = any_agents_user_text(text)
+    if entry.kind is Kind.INJECTED and (paths := steering_heading().findall(text)):
         entry.kind, entry.name = Kind.STEERING, "\n".join(paths)
     return entry
 
 
 def _split_steering(prompt: str) -> list[Entry]:
     """Agents put steering files last in a system prompt, and few mark where they end."""
-    heading = _STEERING_HEADING.search(prompt)
+    heading = steering_heading().search(prompt)
     own, quoted = (prompt[: heading.start()], prompt[heading.start() :]) if heading else (prompt, "")
-    paths = "\n".join(_STEERING_HEADING.findall(quoted))
+    paths = "\n".join(steering_heading().findall(quoted))
     entries = [Entry(Kind.SYSTEM, own), Entry(Kind.STEERING, quoted, role="system", name=paths)]
     return [entry for entry in entries if entry.size]

@@ -3,8 +3,9 @@
 import re
 from enum import Enum, auto
 
+from lapse.transcript import fields
+from lapse.transcript.dialect import asks_for_summary
 from lapse.transcript.entry import Kind
-from lapse.transcript.formats import fields
 from lapse.transcript.formats.requests.messages import entries_in
 from lapse.transcript.formats.requests.request import Request
 
@@ -20,8 +21,6 @@ _LABELS = {
     "title": Purpose.SIDE, "summary": Purpose.SUMMARISE,
 }  # fmt: skip
 _NOT_GENERATION = ("/count_tokens", ":countTokens", "/input_tokens", "/embeddings", "/moderations")
-# A human may ask for a summary too, so in the course of a conversation only an agent's own words count.
-_AGENT_ASKS_FOR_SUMMARY = re.compile(r"create a detailed summary of the|CONTEXT CHECKPOINT COMPACTION")
 _SPEAKS_OF_SUMMARY = re.compile(r"summari[sz]|summary|state_snapshot", re.IGNORECASE)
 _SPEAKS_OF_TITLE = re.compile(r"\btitle\b", re.IGNORECASE)
 _OPENING = 1000
@@ -36,7 +35,8 @@ def declared_purpose(request: Request) -> Purpose | None:
     if request.label in _LABELS:
         return _LABELS[request.label]
     triggers = any(message.get("type") == "compaction_trigger" for message in request.messages[-1:])
-    asks = _AGENT_ASKS_FOR_SUMMARY.search(_last_words(request)[:_OPENING])
+    # A human may ask for a summary too, so in the course of a conversation only an agent's own words count.
+    asks = asks_for_summary(_last_words(request)[:_OPENING])
     return Purpose.SUMMARISE if triggers or asks else None
 
 

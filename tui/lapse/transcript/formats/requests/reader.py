@@ -4,19 +4,20 @@ import re
 from itertools import islice
 
 from lapse.transcript.builder import ThreadBuilder, TranscriptBuilder
-from lapse.transcript.context import Context
+from lapse.transcript.context import EMPTY, Context
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
 from lapse.transcript.formats.base import LineReader
+from lapse.transcript.formats.head import FileHead
 from lapse.transcript.formats.requests.conversation import Conversation, entries_sent, identity
 from lapse.transcript.formats.requests.losses import is_summary
 from lapse.transcript.formats.requests.messages import PieceSource, entries_in
 from lapse.transcript.formats.requests.purpose import Purpose, declared_purpose, errand
 from lapse.transcript.formats.requests.recorded import MARK, Pairs
 from lapse.transcript.formats.requests.request import Request
-from lapse.transcript.formats.requests.spawns import Spawns
-from lapse.transcript.formats.sample import Sample
+from lapse.transcript.formats.requests.spawns import SubagentMatcher
 from lapse.transcript.input import Input
 from lapse.transcript.jsonl import Record, encode
+from lapse.transcript.model import AuditCode
 
 _MOST_OPEN_THREADS = 200
 _INVALID_REQUEST = 400
@@ -35,10 +36,10 @@ class RequestReader(LineReader):
         self._conversations = {thread.id: self._main}
         """The one that took the latest turn stands last."""
         self._stored: dict[str, tuple[Conversation, Context]] = {}
-        self._spawns = Spawns()
+        self._spawns = SubagentMatcher()
         self._pairs = Pairs()
         # A title can be asked for before the first turn, and shows what it is only by having no tools.
-        self._agent_has_tools = any(Request(record).tools for record in Sample(data).records)
+        self._agent_has_tools = any(Request(record).tools for record in FileHead(data).records)
 
     def read(self, record: Record, place: Place) -> None:
         if MARK not in record:
@@ -55,7 +56,9 @@ class RequestReader(LineReader):
         purpose = declared_purpose(request) or self._inferred_purpose(request)
         if purpose is Purpose.TURN and not request.failed:
             self._take_turn(request, place)
-        elif purpose is not Purpose.SIDE:
+            return
+        self._latest(request).thread.bill(request.usage, request.model, request.time, request.response_id)
+        if purpose is not Purpose.SIDE:
             conversation = self._continued_by(request) or self._latest(request)
             conversation.overhear(request, place)
             # A request that continues a stored response holds too little to be judged alone.
@@ -87,17 +90,21 @@ class RequestReader(LineReader):
         self._conversations.pop(conversation.name, None)
         self._conversations[conversation.name] = conversation
         self._spawns.settle(thread)
-        if request.response_id:
-            self._stored[request.response_id] = (conversation, thread.context)
+        for stored_id in filter(None, (request.response_id, request.conversation)):
+            self._stored[stored_id] = (conversation, thread.context)
         if len(thread.turns) == 1:
             self._introduce(thread)
 
     def _stored_context(self, request: Request, place: Place) -> tuple[Conversation, Context]:
         """A log without responses names no ids, so an id first seen is that of the latest turn."""
+        if request.conversation and request.conversation not in self._stored:
+            return (self._new_conversation(request) if self.thread.turns else self._main), EMPTY
         if request.continues not in self._stored:
             conversation = self._latest(request)
             if not conversation.thread.turns or conversation.last.response_id:
-                self.report("missing-history", place.line, f"response {request.continues} is not in this log")
+                self.report(
+                    AuditCode.MISSING_HISTORY, place.line, f"response {request.continues} is not in this log"
+                )
                 earlier = Context([Entry(Kind.INJECTED, _MISSING_HISTORY, opaque=True, place=place)], 1)
                 conversation = self._new_conversation(request) if conversation.thread.turns else conversation
             else:
@@ -168,3 +175,14 @@ def _akin(request: Request, candidates: list[Conversation]) -> Conversation | No
     # A lone prompt starts a subagent. An agent that cannot start any has lost its history instead.
     delegates = request.label == "subagent" or _DELEGATING_TOOL.search(encode(request.tools))
     return next((c for c in alike if c in summarised or not delegates), None)
+
+
+def recognises(head: FileHead) -> bool:
+    return any(Request(record).is_api_request for record in head.records) and not _is_a_chat(head)
+
+
+def _is_a_chat(head: FileHead) -> bool:
+    """One bare body is a saved conversation. As a request, its answers would be history and not turns."""
+    return "messages" in head.keys and any(
+        message.get("role") == "assistant" for message in Request(head.records[0]).messages
+    )

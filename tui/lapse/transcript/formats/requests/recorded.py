@@ -4,13 +4,12 @@ A request is written before its answer is known, so that it survives a recorder 
 """
 
 from lapse.errors import LapseError
+from lapse.transcript import fields
 from lapse.transcript.entry import Place
-from lapse.transcript.formats import fields
 from lapse.transcript.jsonl import Record
 
 MARK, VERSION = "lapse_record", 1
 SENT, ENDED = "sent", "ended"
-THREAD_HEADER = "x-claude-code-agent-id"
 
 
 class Pairs:

@@ -4,11 +4,15 @@ import re
 from functools import cached_property
 from typing import Any
 
+from lapse.transcript import fields
+from lapse.transcript.dialect import thread_named_in
 from lapse.transcript.entry import Place
-from lapse.transcript.formats import fields
-from lapse.transcript.formats.chat.messages import input_tokens
-from lapse.transcript.formats.requests.recorded import MARK, THREAD_HEADER
+from lapse.transcript.formats.requests.provider import from_last_compaction
+from lapse.transcript.formats.requests.recorded import MARK
 from lapse.transcript.jsonl import Record, decode_object
+from lapse.transcript.usage import Usage
+from lapse.transcript.wire.completions import input_tokens
+from lapse.transcript.wire.usage import usage_in
 
 _HISTORY_KEYS = ("messages", "contents", "input")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
@@ -33,7 +37,8 @@ class Request:
         sent = next((self.body[key] for key in _HISTORY_KEYS if self.body.get(key)), None)
         messages = [{"role": "user", "content": sent}] if isinstance(sent, str) else fields.mappings(sent)
         opening = next((n for n, message in enumerate(messages) if not _instructs(message)), len(messages))
-        self.messages, self.first_index = messages[opening:], opening
+        self.messages = from_last_compaction(messages[opening:]) or messages[opening:]
+        self.first_index = len(messages) - len(self.messages)
         self.system = [_system_message(self.body[key]) for key in _SYSTEM_KEYS if self.body.get(key)]
         self.system += [_system_message(m.get("content")) for m in messages[:opening] if "tools" not in m]
         offers = [self.body.get("tools"), self.body.get("functions")]
@@ -55,12 +60,15 @@ class Request:
 
     @cached_property
     def preamble(self) -> list[Record]:
-        return self.system + ([{"type": "additional_tools", "tools": self.tools}] if self.tools else [])
+        if not self.tools:
+            return list(self.system)
+        return [*self.system, {"type": "additional_tools", "tools": self.tools}]
 
     @cached_property
     def answer(self) -> list[Record]:
         """Empty where the log holds only requests."""
-        return _native_answer(self.response) or _outlined_answer(self.wrapper.get("reply"))
+        answer = _native_answer(self.response) or _outlined_answer(self.wrapper.get("reply"))
+        return from_last_compaction(answer) or answer
 
     @cached_property
     def pieces(self) -> list[Record]:
@@ -74,7 +82,7 @@ class Request:
     @property
     def thread(self) -> str:
         headers = fields.mapping(self.wrapper.get("headers"))
-        return fields.text(self.wrapper.get("thread") or headers.get(THREAD_HEADER))
+        return fields.text(self.wrapper.get("thread")) or thread_named_in(headers)
 
     @cached_property
     def session(self) -> str:
@@ -98,13 +106,25 @@ class Request:
         return self.status >= 400 or (bool(broke) and not self.answer)
 
     @property
+    def error(self) -> str:
+        """The provider's words on a request that failed."""
+        error = self.response.get("error") or self.wrapper.get("error") or self.wrapper.get("response")
+        return fields.text(error) or fields.text(fields.mapping(error).get("message"))
+
+    @property
     def surely_answered(self) -> bool:
         return bool(self.answer or self.tokens)
 
     @property
     def continues(self) -> str:
-        """The id of the response whose context the provider puts before these messages."""
-        return fields.text(self.body.get("previous_response_id"))
+        """The id of the response or conversation whose context the provider puts before these messages."""
+        return fields.text(self.body.get("previous_response_id")) or self.conversation
+
+    @property
+    def conversation(self) -> str:
+        """The id of a conversation that the provider stores."""
+        named = self.body.get("conversation")
+        return fields.text(named.get("id") if isinstance(named, dict) else named)
 
     @property
     def response_id(self) -> str:
@@ -119,10 +139,22 @@ class Request:
         return fields.text(self.body.get("model")) or self.path.partition("/models/")[2].partition(":")[0]
 
     @property
-    def tokens(self) -> int:
-        usage = fields.mapping(
+    def _counts(self) -> Record:
+        return fields.mapping(
             self.wrapper.get("usage") or self.response.get("usage") or self.response.get("usageMetadata")
         )
+
+    @property
+    def usage(self) -> Usage:
+        return usage_in(self._counts)
+
+    @property
+    def tier(self) -> str:
+        return fields.text(self._counts.get("speed") or self.response.get("service_tier"))
+
+    @property
+    def tokens(self) -> int:
+        usage = self._counts
         return input_tokens(usage) or fields.count(usage.get("promptTokenCount", usage.get("prompt")))
 
     @property
@@ -153,7 +185,7 @@ def _instructs(message: Record) -> bool:
 
 
 def _is_built_in(tool: Record) -> bool:
-    """Gemini names a tool of its own by a key with an empty object. An empty list declares none."""
+    """Google's API names a tool of its own by a key with an empty object. An empty list declares none."""
     return {} in tool.values()
 
 

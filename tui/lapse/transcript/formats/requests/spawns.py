@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+from lapse.transcript import fields, tools
 from lapse.transcript.builder import ThreadBuilder
 from lapse.transcript.entry import Kind
-from lapse.transcript.formats import fields, tools
 
 # A subagent starts while its parent waits, or just after.
 _RECENT_TURNS = 2
 
 
-class Spawns:
+class SubagentMatcher:
     """The call, or its id, may show only in the parent's next request, so the search is made again then."""
 
     def __init__(self) -> None:

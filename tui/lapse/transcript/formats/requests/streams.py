@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from lapse.transcript.formats import fields
+from lapse.transcript import fields
 from lapse.transcript.jsonl import Record, decode
 
 _DATA = re.compile(r"^data: ?(.*)", re.MULTILINE)
 _LAST_RESPONSE_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _GROWING_FIELDS = ("content", "refusal", "reasoning", "reasoning_content", "arguments")
+# The last two are a compaction's. Their null says that it failed, and so must stay.
+_GROWING_BLOCK_FIELDS = ("text", "thinking", "signature", "partial_json", "content", "encrypted_content")
 
 
 class Rebuilt(NamedTuple):
@@ -33,7 +35,8 @@ def rebuild(reply: str) -> Rebuilt | None:
     errors = [event.get("error") or event for event in events if _is_error(event)]
     rebuilt = next(filter(None, (_by_its_api(event, events) for event in events)), None)
     if errors:
-        return Rebuilt((rebuilt.response if rebuilt else {}) | {"error": errors[-1]}, False)
+        so_far = rebuilt.response if rebuilt else {}
+        return Rebuilt(so_far | {"error": errors[-1]}, False)
     return rebuilt
 
 
@@ -44,7 +47,7 @@ def _events(reply: str) -> Iterator[object]:
 
 
 def _is_code_assist(event: Record) -> bool:
-    """Gemini wraps each chunk once more for a user who signed in with Google."""
+    """Google wraps each chunk once more for a user who signed in with an account."""
     return "response" in event and "type" not in event
 
 
@@ -73,8 +76,9 @@ def _message(events: list[Record]) -> Rebuilt:
             case "content_block_start":
                 blocks[index] |= fields.mapping(event.get("content_block"))
             case "content_block_delta":
-                for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
-                    _extend(blocks[index], key, delta[key])
+                for key in _GROWING_BLOCK_FIELDS:
+                    if isinstance(delta.get(key), str):
+                        _extend(blocks[index], key, delta[key])
             case "message_delta":
                 counts = {key: n for key, n in fields.mapping(event.get("usage")).items() if n}
                 message |= delta | {"usage": fields.mapping(message.get("usage")) | counts}
