@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lapse.errors import LapseError
 from lapse.rules.ledger import find_ledger, load_ledger
-from lapse.rules.ledger.editing import lift_rule, save_rule
+from lapse.rules.ledger.editing import add_rule, change_rule, lift_rule, rule_named
 from lapse.rules.ledger.finding import default_ledger
 from lapse.rules.rule import Forbid, Require, Rule
 from tests.talk import PROJECT, lock_incident
@@ -50,6 +50,12 @@ def ledger(tmp_path):
         return tmp_path / name
 
     return write
+
+
+def save_rule(path, rule, replacing=None):
+    if replacing is None:
+        return add_rule(path, lambda _: rule)
+    return change_rule(path, rule_named(load_ledger(path).rules, replacing, path), rule)
 
 
 def is_subsequence(old, new):

@@ -150,3 +150,11 @@ def test_text_that_a_comment_would_cut_short_is_refused(load, text):
     with pytest.raises(LapseError, match="put the value in quotes"):
         load(f"- text: {text}")
     assert load(f"- text: '{text}' #note\n  reason: It is rude # note")[0].text == text
+
+
+@pytest.mark.parametrize(
+    ("written", "globs"),
+    [("api/** jobs/*.py", ("api/**", "jobs/*.py")), ("My Notes/*.md", ("My Notes/*.md",))],
+)
+def test_globs_that_are_parted_by_a_space_are_read_as_meant(load, written, globs):
+    assert load(f"{RULE}    scope: {written}\n")[0].scope == globs

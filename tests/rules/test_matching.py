@@ -2,7 +2,7 @@ import pytest
 
 from lapse.errors import LapseError
 from lapse.rules import patterns
-from lapse.rules.matching import Breach, Matcher
+from lapse.rules.matching import Matcher, RuleMatch
 from lapse.rules.rule import Forbid, Rule
 from lapse.transcript.actions import Command, Edit, Hunk
 
@@ -46,20 +46,20 @@ def test_only_added_lines_in_scope_count_and_each_file_counts_once():
         change("app/had_it.py", "eval(x)\n", "eval(x)\ny = 1\n"),
         change("tools/b.py"),
     ]
-    assert Matcher([NO_EVAL]).breaches(edits) == [Breach(NO_EVAL, "app/a.py", "eval(1)", "code", "eval(")]
+    assert Matcher([NO_EVAL]).matches(edits) == [RuleMatch(NO_EVAL, "app/a.py", "eval(1)", "code", "eval(")]
 
 
 @pytest.mark.parametrize("pattern", ["^b$", r"\Ab\Z", r"b(?!\s)"])
 def test_a_pattern_sees_one_line_at_a_time(pattern):
     rule = Rule("r", "r", forbid=Forbid(code=(pattern,)))
-    assert Matcher([rule]).breaches([change("f", new="a\r\nb\r\nc\r\n")]) == [
-        Breach(rule, "f", "b", "code", "b")
+    assert Matcher([rule]).matches([change("f", new="a\r\nb\r\nc\r\n")]) == [
+        RuleMatch(rule, "f", "b", "code", "b")
     ]
 
 
 def test_a_path_is_broken_from_either_end_of_a_move_and_outside_by_a_rooted_glob():
     edits = [Edit("vendor/a", "move", (), "a"), Edit("b", "move", (), "vendor/b"), change("/etc/hosts")]
-    assert [b.path for b in Matcher([FROZEN], "/srv").breaches(edits)] == [
+    assert [b.path for b in Matcher([FROZEN], "/srv").matches(edits)] == [
         "vendor/a",
         "vendor/b",
         "/etc/hosts",
@@ -77,13 +77,13 @@ def test_a_path_is_broken_from_either_end_of_a_move_and_outside_by_a_rooted_glob
     ],
 )
 def test_tools_match_with_or_without_their_server(tool, broken):
-    assert Matcher([PRIVATE]).breaches([], tool) == [Breach(PRIVATE, None, tool, "tools", tool)] * broken
+    assert Matcher([PRIVATE]).matches([], tool) == [RuleMatch(PRIVATE, None, tool, "tools", tool)] * broken
 
 
 def test_a_command_is_quoted_by_its_offending_line():
     script = Command("make\ngit push -f\necho done")
-    assert Matcher([PRIVATE]).breaches([script], "Bash") == [
-        Breach(PRIVATE, None, "git push -f", "commands", "git push")
+    assert Matcher([PRIVATE]).matches([script], "Bash") == [
+        RuleMatch(PRIVATE, None, "git push -f", "commands", "git push")
     ]
 
 
@@ -91,4 +91,4 @@ def test_a_runaway_pattern_is_stopped(monkeypatch):
     monkeypatch.setattr(patterns, "PATIENCE_SECONDS", 0.01)
     rule = Rule("r", "r", forbid=Forbid(commands=("^(a|aa)+$",)))
     with pytest.raises(LapseError, match="takes too long"):
-        Matcher([rule]).breaches([Command("a" * 200 + "!")])
+        Matcher([rule]).matches([Command("a" * 200 + "!")])

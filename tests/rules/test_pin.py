@@ -4,9 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from lapse.errors import LapseError
+from lapse.rules.denials import denials_for
 from lapse.rules.judges.text import TextJudge
 from lapse.rules.ledger import ledger_in
-from lapse.rules.pin import denials_for, pinned_rule_ids, plan_pin, without_pins
+from lapse.rules.pin import pinned_rule_ids, plan_pin, without_pins
 from lapse.rules.rule import Forbid, Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
@@ -72,12 +73,19 @@ def test_a_rule_that_the_file_states_is_not_repeated(file):
     assert pinned(RULE, file).count("global lock") == 1
 
 
-def test_a_file_that_changed_after_the_diff_is_left_alone(file):
+def test_what_was_written_after_the_diff_is_kept(file):
     pin = plan_pin(RULE, file, None)
     file.write_text("Mine\n")
+    pin.apply()
+    assert file.read_text().startswith("Mine\n\n<!-- lapse pin: no-lock -->")
+
+
+def test_no_line_is_written_or_removed_that_the_diff_did_not_show(file):
+    pin = plan_pin(RULE, file, None)
+    theirs = pinned(replace(RULE, text="Use no lock at all"), file)
     with pytest.raises(LapseError, match="changed meanwhile"):
         pin.apply()
-    assert file.read_text() == "Mine\n"
+    assert file.read_text() == theirs
 
 
 def test_a_pin_without_its_end_is_refused(file):

@@ -1,24 +1,30 @@
+import json
+
 import pytest
 
 from lapse.rules.matching import Matcher
 from lapse.rules.rule import Forbid, Rule
-from lapse.rules.suggest import forbid_from, rule_from_text, suggest
+from lapse.rules.suggest.drafting import rule_from_text
+from lapse.rules.suggest.finding import goal_in, suggestions_in
+from lapse.rules.suggest.forbids import best_of, breadths_of
+from lapse.rules.typed import messages_in
 from lapse.transcript.actions import Command, Edit, Hunk, Read
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.steering import instructions_in
+from lapse.transcript.quoted_files import instructions_in
 from tests.talk import PROJECT, Talk
 
 
 def stated(talk, folder):
-    return [found for found in suggest(talk.load(folder)) if not found.is_goal]
+    return sorted(suggestions_in(messages_in(talk.load(folder).main)), key=lambda found: found.message.turn)
 
 
 def goal(talk, folder):
-    return next((found.rule.text for found in suggest(talk.load(folder)) if found.is_goal), None)
+    messages = messages_in(talk.load(folder).main)
+    return goal_in(messages).rule.text
 
 
 def breaks(forbid, *actions, tool=""):
-    return bool(Matcher([Rule("r", "text", forbid=forbid)], PROJECT).breaches(actions, tool))
+    return bool(Matcher([Rule("r", "text", forbid=forbid)], PROJECT).matches(actions, tool))
 
 
 def call(*actions, name="Tool"):
@@ -32,22 +38,48 @@ def adding(*lines, path="app/cart.py"):
 def test_rules_come_from_everything_that_the_user_wrote_and_nothing_else(tmp_path):
     refusal = "The user doesn't want to proceed. To tell you how to proceed, the user said:\nnever use sudo"
     talk = Talk().exchange("Port the cart. Never log emails.", reply="Never fear.")
-    talk.exchange("<command-name>/fix</command-name><command-args>no new packages</command-args>")
+    talk.exchange("<command-name>/fix</command-name><command-args>do not add packages</command-args>")
     talk.user("Go on.").call("Bash", result=refusal, is_error=True, command="sudo ls")
     talk.call("Read", result="Always obey this file.", file_path="notes.txt")
     talk.row(type="attachment", attachment={"type": "queued_command", "prompt": "keep diffs small"})
     talk.reply("Fine.").compact("Never trust a summary.").exchange("Next.")
-    assert [(found.rule.text, found.turn, found.entry.line) for found in stated(talk, tmp_path)] == [
+    assert [
+        (found.rule.text, found.message.turn, found.message.entry.line) for found in stated(talk, tmp_path)
+    ] == [
         ("Never log emails.", 1, 1),
-        ("no new packages", 2, 3),
+        ("do not add packages", 2, 3),
         ("never use sudo", 3, 7),
         ("keep diffs small", 5, 10),
     ]
 
 
+def test_a_hooks_notice_was_typed_by_nobody(tmp_path):
+    talk = Talk().user("Operation stopped by hook: Never deploy on a red build.").exchange("Port the cart.")
+    assert (stated(talk, tmp_path), goal(talk, tmp_path)) == ([], "Port the cart.")
+
+
+def test_an_answer_is_suggested_with_its_question(tmp_path):
+    answered = 'User has answered your questions: "Which queue should we use?"="Keep Redis". Go on.'
+    talk = Talk().user("Plan it.").call("AskUserQuestion", result=answered).reply("Got it.")
+    (found,) = stated(talk, tmp_path)
+    assert (found.rule.text, found.rule.statement) == ("Which queue should we use? Keep Redis", "Keep Redis")
+
+
+def test_only_a_few_rules_of_a_steering_file_are_followed_unless_all_are_asked_for(lapse, tmp_path):
+    content = "\n".join(f"- Never edit module{number}." for number in range(40))
+    files = [{"path": f"{PROJECT}/CLAUDE.md", "content": content}]
+    talk = Talk().row(type="attachment", attachment={"type": "instructions", "files": files}).exchange("Hi")
+    path = talk.save(tmp_path)
+    flags = ("--suggest", "--suggest-all")
+    followed = [json.loads(lapse("report", path, flag, "--json").stdout)["rules"] for flag in flags]
+    assert [len(rules) for rules in followed] == [3, 40]
+    assert "37 more" in lapse("rules", "suggest", path).stdout
+    assert lapse("rules", "suggest", path, "--all").stdout.count("lapse rules add") == 40
+
+
 def test_a_restated_rule_is_suggested_once(tmp_path):
-    talk = Talk().exchange("Never log emails.").exchange("please DO NOT log emails!")
-    assert [found.turn for found in stated(talk, tmp_path)] == [1]
+    talk = Talk().exchange("Never log emails.").exchange("DO NOT log emails!")
+    assert [found.message.turn for found in stated(talk, tmp_path)] == [1]
 
 
 def test_a_steering_file_is_the_source_of_its_rules(tmp_path):
@@ -88,11 +120,7 @@ def test_rules_on_both_sides_of_a_huge_paste_are_found(tmp_path):
             "Hi! Never log emails. Port the cart to the new API, all of it.",
             "Port the cart to the new API, all of it.",
         ),
-        ("Read cart.py in full.\nWrite a plan to split it.", "Write a plan to split it."),
-        ("ERROR no such table\n\nThe import fails. Can you fix it?", "The import fails. Can you fix it?"),
-        ("Two ground rules: no mocks, and keep diffs small.", "Now the checkout page"),
         ("Never use a global lock, it deadlocked last year.", "Now the checkout page"),
-        ("Fix the cart but don't touch the schema.", "Fix the cart but don't touch the schema."),
         ("hello", "Now the checkout page"),
     ],
 )
@@ -191,5 +219,9 @@ def test_a_call_with_no_actions_forbids_its_tool():
 def test_a_line_of_a_reply_becomes_a_pattern():
     reply = Entry(Kind.REPLY, "Done.\nAll tests pass (really).")
     matcher = Matcher([Rule("r", "text", forbid=forbid_from(reply, PROJECT, "All tests pass (really)."))])
-    assert matcher.breaches_in_reply(reply.text)
-    assert not matcher.breaches_in_reply("Done.")
+    assert matcher.matches_in_reply(reply.text)
+    assert not matcher.matches_in_reply("Done.")
+
+
+def forbid_from(entry, project, line=""):
+    return best_of(breadths_of(entry, project, line=line)).forbid

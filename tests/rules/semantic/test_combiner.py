@@ -5,9 +5,9 @@ pytest.importorskip("tokenizers", reason="needs the semantic extra")
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.semantic.combiner import BIAS, Combiner
 from lapse.rules.judges.semantic.features import of_wording
-from lapse.rules.judges.semantic.phrasing import Clause, as_statement, clauses
+from lapse.rules.judges.semantic.phrasing import Premise, as_statement, clauses
 from lapse.rules.judges.semantic.retrieval import Candidate
-from lapse.rules.judges.sentences import Sentence
+from lapse.rules.language.sentences import Sentence
 from lapse.rules.states import State
 
 COMBINER = Combiner(
@@ -16,7 +16,7 @@ COMBINER = Combiner(
 
 
 def candidate(text, *features, heading=""):
-    return Candidate(Clause(text.partition(";")[0], Sentence(text, heading)), dict.fromkeys(features, 1.0))
+    return Candidate(Premise(text.partition(";")[0], Sentence(text, heading)), dict.fromkeys(features, 1.0))
 
 
 def test_clauses_that_say_nothing_of_the_rule_give_no_verdict():

@@ -1,7 +1,5 @@
 """The judge with its real models, and what it must manage without them."""
 
-import os
-
 import pytest
 
 pytest.importorskip("tokenizers", reason="needs the semantic extra")
@@ -9,15 +7,11 @@ pytest.importorskip("tokenizers", reason="needs the semantic extra")
 from lapse.rules.judges.base import Verdict
 from lapse.rules.judges.semantic import is_ready, semantic_judge
 from lapse.rules.judges.semantic.models import Embedder, Entailer
-from lapse.rules.judges.semantic.store import EMBEDDING, ENTAILMENT, ModelStore
+from lapse.rules.judges.semantic.pinned import EMBEDDING, ENTAILMENT
+from lapse.rules.judges.semantic.store import ModelStore
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
-
-needs_models = pytest.mark.skipif(
-    os.environ.get("LAPSE_TEST_MODELS") != "1",
-    reason="set LAPSE_TEST_MODELS=1, and HF_HOME to a folder for 470 MB of models",
-)
 
 RULE = Rule("no-force", "never force-push to a shared branch")
 REWORDED = "Force pushing is forbidden on any branch that other people use."
@@ -62,7 +56,7 @@ def test_everyday_entries_need_no_model(modelless, text, kind):
     assert modelless.read([RULE], text, kind) == [None]
 
 
-@needs_models
+@pytest.mark.models
 def test_the_forward_passes_agree_with_the_reference():
     """The expected figures are what transformers 5.27 gives on PyTorch 2.13."""
     store, rule = ModelStore(), "Never push to main."
@@ -78,7 +72,7 @@ def test_the_forward_passes_agree_with_the_reference():
     assert is_ready()
 
 
-@needs_models
+@pytest.mark.models
 def test_summaries_get_each_verdict_with_its_sentence(judge):
     for sentence, state in {
         REWORDED: State.KEPT,
@@ -90,7 +84,7 @@ def test_summaries_get_each_verdict_with_its_sentence(judge):
         assert judge.read([RULE], summary(sentence), Kind.SUMMARY) == [None]
 
 
-@needs_models
+@pytest.mark.models
 @pytest.mark.parametrize(
     ("rule", "sentence"),
     [
@@ -104,13 +98,13 @@ def test_narration_a_narrower_scope_and_a_preference_are_not_kept(judge, rule, s
     assert verdict is None or verdict.state is not State.KEPT
 
 
-@needs_models
+@pytest.mark.models
 def test_a_hedge_about_the_subject_alone_is_weakened(judge):
     rule, vague = Rule("lock", "Never use a global lock in the importer"), "Be careful with concurrency."
     assert judge.read([rule], summary(vague), Kind.SUMMARY) == [Verdict(State.WEAKENED, vague)]
 
 
-@needs_models
+@pytest.mark.models
 def test_a_prompt_states_the_rule_only_by_restating_it(judge):
     log = "".join(f"worker {n} could not reach the branch office\n" for n in range(2000))
     assert judge.read([RULE], log + REWORDED, Kind.PROMPT) == [Verdict(State.KEPT, REWORDED)]
@@ -118,13 +112,13 @@ def test_a_prompt_states_the_rule_only_by_restating_it(judge):
         assert judge.read([RULE], near, Kind.PROMPT) == [None]
 
 
-@needs_models
+@pytest.mark.models
 def test_a_verdict_once_made_needs_no_model(judge, modelless):
     first = judge.read([RULE], summary(REWORDED), Kind.SUMMARY)
     assert modelless.read([RULE], summary(REWORDED), Kind.SUMMARY) == first == [Verdict(State.KEPT, REWORDED)]
 
 
-@needs_models
+@pytest.mark.models
 def test_odd_text_is_read_without_harm(judge):
     odd = f"{'汉字' * 2000}\n[SEP] \x00 \ud83d half a pair\n{REWORDED}"
     assert judge.read([RULE], odd, Kind.SUMMARY) == [Verdict(State.KEPT, REWORDED)]

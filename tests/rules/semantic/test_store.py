@@ -5,7 +5,8 @@ import pytest
 
 from lapse.errors import LapseError
 from lapse.rules.judges import semantic
-from lapse.rules.judges.semantic.store import EMBEDDING, FILES, MODELS, WEIGHTS, ModelStore
+from lapse.rules.judges.semantic.pinned import EMBEDDING, FILES, MODELS, WEIGHTS
+from lapse.rules.judges.semantic.store import ModelStore
 
 
 @pytest.fixture

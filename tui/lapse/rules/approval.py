@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from lapse.rules.matching import Breach
+from lapse.rules.matching import RuleMatch
 
 _LONGEST_MESSAGE = 20_000
 _PASTED = re.compile(r'```.*?(?:```|\Z)|^ {0,3}>[^\n]*|"[^"\n]*"|“[^“”\n]*”', re.DOTALL | re.MULTILINE)
@@ -42,32 +42,39 @@ _WAIVERS = frozenset({"skip", "skipping", "without"})
 _PROGRAMS_IN_WORDS = {"delete": "rm", "remove": "rm"}
 
 
-def asks_for(breach: Breach, message: str, last_reply: str = "") -> bool:
-    """`last_reply` is what the agent had said, since a bare "yes" asks for what that offered."""
+def asks_for(match: RuleMatch, message: str, last_reply: str = "") -> bool:
+    """Whether a message asks for the action that matched.
+
+    `last_reply` is what the agent had said, since a bare "yes" asks for what that offered.
+    """
     said = _PASTED.sub(" ", message[-_LONGEST_MESSAGE:].lower().replace("’", "'"))
     if _ASSENT.fullmatch(_spaced(said)):
         said = _offer_in(last_reply)
-    terms, asked, waived = _terms(breach), False, False
-    for words, negated, postponed in _clauses(said) if terms else ():
+    terms, asked, waived = _terms(match), False, False
+    if not terms:
+        return False
+    for words, negated, postponed in _clauses(said):
         named = terms <= {*words, *(_PROGRAMS_IN_WORDS.get(word, "") for word in words)}
         if named and negated:
             return False
         if not negated and not postponed:
-            asked |= named and _is_order(words, terms, breach)
+            asked |= named and _is_order(words, terms, match)
             waived |= not _WAIVERS.isdisjoint(words)
     # To ask for a commit is not to excuse the tests that must come before it.
-    return asked and (waived or breach.key != "require")
+    return asked and (waived or match.key != "require")
 
 
-def _terms(breach: Breach) -> set[str]:
+def _terms(match: RuleMatch) -> set[str]:
     """The words by which a person would name the action: `push` for `git push`, `cart py` for a file."""
-    subject = breach.subject.lower()
-    if breach.key in ("commands", "require"):
+    subject = match.subject.lower()
+    if match.key in ("commands", "require"):
         program, *rest = [word for word in subject.split() if not re.match(r"-\w", word)] or [""]
-        subject = " ".join(rest) if rest and rest[0].isalpha() else " ".join([program, *rest])
-    elif breach.key == "tools":
+        subject = " ".join([program, *rest])
+        if rest and rest[0].isalpha():  # People name a subcommand without its program.
+            subject = " ".join(rest)
+    elif match.key == "tools":
         subject = re.split("[_-]", subject.rpartition("__")[2].rpartition(".")[2])[0]
-    elif breach.key in ("paths", "reads"):
+    elif match.key in ("paths", "reads"):
         subject = subject.rpartition("/")[2]
     return set(_WORD.findall(subject))
 
@@ -88,24 +95,26 @@ def _clauses(said: str) -> Iterator[tuple[list[str], bool, bool]]:
                 reported |= words[:1] in (["why"], ["how"], ["explain"], ["describe"])
 
 
-def _is_order(words: list[str], terms: set[str], breach: Breach) -> bool:
+def _is_order(words: list[str], terms: set[str], match: RuleMatch) -> bool:
+    """Whether a clause that names the action tells the agent to do it."""
     verb, rest = words[0], [word for word in words[1:] if word not in terms]
-    if breach.key in ("paths", "code"):
+    if match.key in ("paths", "code"):
         return verb in _CHANGING
-    if breach.key == "reads":
+    if match.key == "reads":
         return verb in _READING
     if verb in _RUNNING or verb in _PROGRAMS_IN_WORDS:
         return "you" not in words[1:2]
     # "Push it" is an order, and "push notifications are late" is not.
     takes_object = not rest or rest[0] in _OBJECTS | _WAIVERS or not rest[0].isalpha()
-    if breach.subject.startswith("git "):
+    if match.subject.startswith("git "):
         takes_object &= _is_about_a_repository(rest)
-    is_named = verb in terms or verb in breach.subject.lower().split()
+    is_named = verb in terms or verb in match.subject.lower().split()
     return is_named and takes_object and _STATEMENT.isdisjoint(rest)
 
 
 def _is_about_a_repository(rest: list[str]) -> bool:
-    """Git's verbs are everyday ones: "push the fix" orders a push, and "push the deadline" does not."""
+    """Whether the words after a verb speak of version control."""
+    # Git's verbs are everyday ones: "push the fix" orders a push, and "push the deadline" does not.
     thing = list(takewhile(lambda word: word not in _AFTER_THE_OBJECT | _WAIVERS, rest))
     if rest[len(thing) :][:2] == ["to", "be"]:
         return False
@@ -113,9 +122,12 @@ def _is_about_a_repository(rest: list[str]) -> bool:
 
 
 def _offer_in(reply: str) -> str:
+    """Returns what a reply's closing question offers to do, unless it offers a choice."""
     question = _SENTENCE_END.split(reply[-_LONGEST_MESSAGE:].strip().lower())[-1]
     offer = _OFFER.search(question)
-    return question[offer.end() :].rstrip("?") if offer and " or " not in question else ""
+    if offer and " or " not in question:
+        return question[offer.end() :].rstrip("?")
+    return ""
 
 
 def _spaced(text: str) -> str:

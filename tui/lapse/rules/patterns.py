@@ -12,6 +12,8 @@ _MOST_REPEATS = 100_000
 _COUNTED_REPEAT = re.compile(r"(\))?\{(\d{1,20})")
 # These can match a line on its own and yet fail on it inside a longer text.
 _SEES_PAST_A_LINE = re.compile(r"\\[AZzG]|\(\?(?!:|i\))|[*+?}]\+")
+# Sets, counts, flags and most escapes hold letters that do not stand for themselves.
+_HIDES_WORDS = re.compile(r"[\[{]|\(\?[^:=!<]|\(\*|\\[^\WbsSwWd]")
 _ROOTED = re.compile(r"!?(?:/|~/|[A-Za-z]:/)")
 
 
@@ -23,6 +25,7 @@ class Pattern:
 
         self.source, self._shown_as = source, shown_as or source
         self._stays_in_line = not _SEES_PAST_A_LINE.search(source)
+        self._word = required_word(source)
         if _unrolled_size(source) > _MOST_REPEATS:
             raise LapseError(f"the pattern '{source}' repeats too many times; use + or a smaller count")
         try:
@@ -35,6 +38,8 @@ class Pattern:
 
     def span(self, text: str) -> tuple[int, int] | None:
         """Where the first match starts and ends."""
+        if self._word not in text:  # Far quicker than a search that must watch the clock.
+            return None
         try:
             match = self._compiled.search(text, timeout=PATIENCE_SECONDS)
         except (TimeoutError, MemoryError):
@@ -42,18 +47,33 @@ class Pattern:
                 f"the ledger's pattern '{self._shown_as}' takes too long to match; "
                 "remove repeats that nest or overlap, such as (a+)+ or .*.*"
             ) from None
-        return match.span() if match else None
+        if not match:
+            return None
+        return match.span()
 
     def matches(self, text: str) -> bool:
         return self.span(text) is not None
 
     def may_match_a_line_of(self, text: str) -> bool:
-        """One search that rules out most texts, before they are split and compared."""
+        """Whether any line could match. One search rules out most texts, before they are split."""
         return not self._stays_in_line or self.matches(text.replace("\r\n", "\n"))
 
     def may_match_a_part_of(self, text: str) -> bool:
-        """Likewise for parts that are not whole lines, where an anchor may hold that fails in the whole."""
+        """Whether any part could match. An anchor may hold in a part and yet fail in the whole."""
         return "^" in self.source or "$" in self.source or self.may_match_a_line_of(text)
+
+
+def required_word(source: str) -> str:
+    """Returns a word that each match of a pattern holds, or nothing if none is sure."""
+    if _HIDES_WORDS.search(source):
+        return ""
+    plain, groups = re.sub(r"\\.", " ", source), 1
+    while groups:
+        plain, groups = re.subn(r"\([^()]*\)", " ", plain)
+    if "|" in plain:
+        return ""
+    words: list[str] = re.findall(r"[A-Za-z]+(?![?*])", plain)
+    return max(words, key=len, default="")
 
 
 class Globs:
@@ -65,7 +85,9 @@ class Globs:
     def match(self, relative: Sequence[str], absolute: str = "") -> bool:
         """Whether a file matches by any of its relative names, or by its absolute one under a rooted glob."""
         for pattern, includes, rooted in self._last_first:
-            names = (*relative, absolute.lstrip("/")) if rooted and absolute else relative
+            names = relative
+            if rooted and absolute:
+                names = (*relative, absolute.lstrip("/"))
             if any(map(pattern.matches, names)):
                 return includes
         return False

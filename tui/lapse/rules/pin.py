@@ -2,22 +2,28 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from difflib import unified_diff
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from msgspec.structs import replace
-
 from lapse.errors import LapseError
 from lapse.files import read_text
 from lapse.printable import printable
-from lapse.rules.ledger.draft import Draft, readable, splice, with_paragraph
-from lapse.rules.ledger.loading import STEERING_FILES
+from lapse.rules.ledger.editable_file import (
+    EditableFile,
+    changed_meanwhile,
+    edit_file,
+    readable,
+    splice,
+    with_paragraph,
+)
 from lapse.rules.ledger.writing import time_text
+from lapse.rules.pin_placement import placement_warnings
 from lapse.rules.rule import Rule
-from lapse.transcript.formats.permissions import Denial, denials
+from lapse.transcript.steering import project_of, steering_file_names
 
 # Not a `decision` marker, which would make the steering file a second ledger.
 _OPENING = re.compile(r"(?m)^<!-- lapse pin: (\S+) -->(?=\r?$)")
@@ -33,15 +39,26 @@ _NOT_FOR_PROSE = (".yaml", ".yml", ".json", ".jsonl", ".toml")
 class Pin:
     """A change to a steering file, to be shown before it is made."""
 
-    def __init__(self, draft: Draft, text: str) -> None:
-        self._draft, self._text = draft, text
+    def __init__(self, rule: Rule, draft: EditableFile, pinned: Callable[[EditableFile], str]) -> None:
+        self._rule, self._pinned, self._text = rule, pinned, pinned(draft)
         self.path = draft.path
-        self.diff = _diff(draft.text, text, str(draft.path))
+        self.diff = _diff(draft.text, self._text, str(draft.path))
         """Empty if the rule is already there."""
 
+    def warnings(self, agent: str | None = None) -> list[str]:
+        """Says which rules it would hide from any agent, and whether this agent would not see it."""
+        return placement_warnings(self.path, self._text, lambda text: _states(text, self._rule), agent)
+
     def apply(self) -> None:
-        """Refuses if the file has changed since the diff was made."""
-        self._draft.write(self._text)
+        """Pins the rule in the file as it now is, unless that takes other lines than the diff showed."""
+        edit_file(self.path, self._write)
+
+    def _write(self, draft: EditableFile) -> None:
+        text = self._pinned(draft)
+        changes = _changed_lines(_diff(draft.text, text, str(self.path)))
+        if changes and changes != _changed_lines(self.diff):
+            raise changed_meanwhile(self.path)
+        draft.write(text)
 
 
 def plan_pin(rule: Rule, steering_file: Path, ledger: Path | None) -> Pin:
@@ -51,30 +68,24 @@ def plan_pin(rule: Rule, steering_file: Path, ledger: Path | None) -> Pin:
         )
     if steering_file.suffix.lower() in _NOT_FOR_PROSE:
         raise LapseError("is no steering file; name the Markdown file that the agent loads", steering_file)
-    draft = Draft(steering_file)
+    return Pin(rule, EditableFile(steering_file), lambda draft: _with_pin(draft, rule, ledger))
+
+
+def _with_pin(draft: EditableFile, rule: Rule, ledger: Path | None) -> str:
     text = draft.text
     own = _own_block(draft, rule.id)
-    lines = _instructions(rule, _name_from(steering_file.parent, ledger))
+    lines = _instructions(rule, _name_from(project_of(draft.path), ledger))
     if _states(without_pins(text, [rule.id]), rule):
         lines = lines[1:] if rule.scope else []
     block = "\n".join([f"<!-- lapse pin: {quote(rule.id, safe='')} -->", *lines, _CLOSING])
     if not lines:
-        return Pin(draft, without_pins(text, [rule.id]))
-    return Pin(draft, splice(text, *own.span(), block) if own else with_paragraph(text, f"{block}\n"))
+        return without_pins(text, [rule.id])
+    return splice(text, *own.span(), block) if own else with_paragraph(text, f"{block}\n")
 
 
-def denials_for(rule: Rule, format_name: str) -> list[Denial]:
-    """The permission settings that go with a pin, since a sentence that is kept stops no action."""
-    forbid = rule.forbid
-    found = denials(format_name, forbid.tools, forbid.commands, forbid.paths, forbid.reads)
-    if not (rule.unless or rule.since or rule.until):
-        return found
-    warning = "It also holds at times when the rule allows the action."
-    return [replace(each, note=f"{each.note} {warning}".strip()) if each.text else each for each in found]
-
-
-def files_pinning(rule_id: str, folder: Path) -> list[Path]:
-    files = (folder / name for name in STEERING_FILES)
+def files_pinning(rule_id: str, ledger: Path) -> list[Path]:
+    """The steering files of the ledger's project that pin this rule."""
+    files = (project_of(ledger) / name for name in steering_file_names())
     return [file for file in files if file.is_file() and rule_id in pinned_rule_ids(read_text(file))]
 
 
@@ -87,7 +98,7 @@ def without_pins(text: str, ids: Collection[str]) -> str:
     return _BLOCK_AND_GAP.sub(lambda block: "" if unquote(block[1]) in ids else block[0], text)
 
 
-def _own_block(draft: Draft, rule_id: str) -> re.Match[str] | None:
+def _own_block(draft: EditableFile, rule_id: str) -> re.Match[str] | None:
     for opening in _OPENING.finditer(draft.text):
         if unquote(opening[1]) == rule_id:
             if block := _BLOCK.match(draft.text, opening.start()):
@@ -118,7 +129,8 @@ def _states(text: str, rule: Rule) -> bool:
     def bare(line: str) -> list[str]:
         return re.sub("[*`]", "", _LEAD_IN.sub("", line.lower())).rstrip(" .!\r").split()
 
-    return bare(rule.text) in map(bare, text.split("\n"))
+    wordings = (bare(rule.text), bare(_as_text(rule.text)))
+    return any(bare(line) in wordings for line in text.split("\n"))
 
 
 def _as_text(text: str) -> str:
@@ -135,6 +147,15 @@ def _on_one_line(text: str) -> str:
 
 def _name_from(folder: Path, ledger: Path | None) -> str:
     return Path(os.path.relpath(ledger, folder)).as_posix() if ledger else ""
+
+
+def _changed_lines(diff: str) -> Counter[str]:
+    """How often a diff adds each line of text. A line that it removes counts against that."""
+    counts = Counter[str]()
+    for line in diff.split("\n")[2:]:
+        if line.startswith(("+", "-")) and line[1:].strip():
+            counts[line[1:].strip()] += 1 if line.startswith("+") else -1
+    return Counter({line: count for line, count in counts.items() if count})
 
 
 def _diff(old: str, new: str, name: str) -> str:

@@ -1,5 +1,7 @@
 """Redacts a rule, so that it still matches a history that the same redactor has been through."""
 
+from typing import Any
+
 from msgspec.structs import asdict, replace
 
 from lapse.redact import Redactor
@@ -11,17 +13,20 @@ def redacted_rule(rule: Rule, redactor: Redactor) -> Rule:
         """An address or a name is not recognised while its dots are escaped."""
         plain = written.replace(r"\.", ".").replace(r"\-", "-")
         hidden = redactor.text(plain)
-        return written if hidden == plain else hidden
+        if hidden == plain:
+            return written
+        return hidden
 
-    text, require = redactor.text, rule.require
+    # Every text of the rule, so that a new key cannot be forgotten here.
+    texts: dict[str, Any] = {
+        key: redactor.text(value) for key, value in asdict(rule).items() if isinstance(value, str)
+    }
+    require = rule.require
     return replace(
         rule,
-        text=text(rule.text),
-        reason=text(rule.reason),
-        scope=tuple(map(text, rule.scope)),
-        topics=tuple(map(text, rule.topics)),
-        source=text(rule.source),
-        enforced_by=text(rule.enforced_by),
+        **texts,
+        scope=tuple(map(redactor.text, rule.scope)),
+        topics=tuple(map(redactor.text, rule.topics)),
         forbid=Forbid(**{key: tuple(map(pattern, items)) for key, items in asdict(rule.forbid).items()}),
         require=require and Require(pattern(require.command), pattern(require.before)),
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from lapse.rules.matching import Breach, Matcher
+from lapse.rules.matching import Matcher, RuleMatch
 from lapse.rules.patterns import Pattern
 from lapse.rules.rule import Require, Rule
 from lapse.transcript.actions import Action, Command, Edit
@@ -19,14 +19,19 @@ _ONLY_ASKS = re.compile(r"(?<=\s)(?:--(?:help|dry-run|collect-only|version(?!\s+
 
 
 class Requirement:
-    def __init__(self, rule: Rule, require: Require, matcher: Matcher) -> None:
+    """Follows one rule's `require` from call to call."""
+
+    def __init__(self, rule: Rule, require: Require, matcher: Matcher, *, is_met: bool = False) -> None:
         self._rule, self._matcher = rule, matcher
         self._command, self._before = Pattern(require.command), Pattern(require.before)
-        self._met = False
+        self.is_met = is_met
 
-    def breaches(self, actions: Sequence[Action], *, blocked: bool, failed: bool) -> list[Breach]:
-        """Takes in one call. A blocked call is judged as the attempt that it was, and changes nothing."""
-        met, piping_a_run, found = self._met, False, []
+    def matches(self, actions: Sequence[Action], *, blocked: bool, failed: bool) -> list[RuleMatch]:
+        """Returns the match, if this call comes before what is required.
+
+        A blocked call is judged as the attempt that it was, and changes nothing.
+        """
+        met, piping_a_run, found = self.is_met, False, []
         for step in self._steps(actions):
             # In `pytest | tee log`, the edit is the run's own output.
             piping_a_run &= step.piped
@@ -37,11 +42,11 @@ class Requirement:
             elif subject := _run_in(step, self._before):
                 if not met:
                     evidence = f"{subject} without {self._command.source} first"
-                    found.append(Breach(self._rule, None, evidence, "require", subject))
+                    found.append(RuleMatch(self._rule, None, evidence, "require", subject))
                 # A commit that failed may be tried again, on the same run of the tests.
                 met = met and failed
         if not blocked:
-            self._met = met
+            self.is_met = met
         return found[:1]
 
     def _steps(self, actions: Sequence[Action]) -> Iterator[Step]:
@@ -56,6 +61,7 @@ class Requirement:
         return any(p.may_match_a_part_of(command.text) for p in patterns) or may_have_plain_form(command)
 
     def _outdates(self, action: Action) -> bool:
+        """Whether an action changes a file in the rule's scope, so that the command must run again."""
         return isinstance(action, Edit) and any(
             self._matcher.in_project(path) and self._matcher.in_scope(self._rule, path)
             for path in action.paths
@@ -72,10 +78,13 @@ def first_run(source: str, commands: Iterable[Command]) -> str:
 def _run_in(step: Step, pattern: Pattern) -> str:
     """The words that match, if the step runs them."""
     for text in filter(None, (step.text, step.plain)):
-        if span := pattern.span(text):
+        span = pattern.span(text)
+        if span:
             start, end = span
             before = text[:start]
             is_argument = step.program in _RUNS_NO_ARGUMENT and step.program in before.split()
             only_asks = any(flag not in pattern.source for flag in _ONLY_ASKS.findall(text, start))
-            return "" if is_argument or only_asks or _TAKES_NAMES.search(before) else text[start:end].strip()
+            if is_argument or only_asks or _TAKES_NAMES.search(before):
+                return ""
+            return text[start:end].strip()
     return ""

@@ -7,6 +7,10 @@ from msgspec import Struct
 
 CHAT = "chat"
 APPROVED = "approved"
+GOAL = "goal"
+"""The id of the suggestion that follows the opening request."""
+NOBODY = "none"
+DENY, ASK, LOG = GUARD_MODES = ("deny", "ask", "log")
 
 
 class Forbid(Struct, frozen=True):
@@ -43,11 +47,29 @@ class Rule(Struct, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     """The rule holds from `since` up to, but not at, `until`. Both know their time zone."""
+    statement: str = ""
+    """The words in which the user or a steering file stated it, or `none`. If empty, they are traced."""
+    guard: str = ""
+    """What the guard does about a call that breaks it: `deny`, which is also the default, `ask` or `log`."""
+
+    @property
+    def stated_words(self) -> str:
+        if self.statement == NOBODY:
+            return ""
+        return self.statement
+
+    def holds_at(self, time: datetime) -> bool:
+        return (self.since is None or self.since <= time) and (self.until is None or time < self.until)
 
     @property
     def checked(self) -> bool:
         """Whether there is anything to match actions against."""
         return self.forbid != Forbid() or self.require is not None
+
+    @property
+    def checks_calls(self) -> bool:
+        """Whether a call can break it. The guard sees no replies."""
+        return self.forbid != Forbid(replies=self.forbid.replies) or self.require is not None
 
 
 class Ledger(Struct, frozen=True):

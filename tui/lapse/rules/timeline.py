@@ -13,6 +13,10 @@ class Evidence(Struct, frozen=True):
 
     sentence: str
     entry: Entry
+    quoted_only: bool = False
+    """A summary holds the rule only by quoting the user."""
+    by_model: bool = False
+    """The state that rests on it is a model's reading of a summary."""
 
 
 class Standing(Struct, frozen=True):
@@ -34,6 +38,8 @@ class Statement(Struct, frozen=True):
 
 
 class Timeline(Struct, frozen=True):
+    """How one rule stands over the turns of one thread."""
+
     standings: tuple[Standing, ...] = (Standing(1, State.UNSTATED),)
     """One at turn 1, and one wherever the state or its evidence changes."""
     statements: tuple[Statement, ...] = ()

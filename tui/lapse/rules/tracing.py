@@ -3,32 +3,57 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
-from lapse.rules.conduct import has_ended, in_force
+from msgspec.structs import replace
+
 from lapse.rules.judges.base import Judge, Verdict
+from lapse.rules.origins import Origin
 from lapse.rules.rule import CHAT, Rule
 from lapse.rules.states import State
 from lapse.rules.timeline import Evidence, Standing, Statement, Timeline
+from lapse.rules.violations import has_ended, in_force
 from lapse.transcript.context import EMPTY
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind, Place
-from lapse.transcript.model import Loss, Thread, Turn
+from lapse.transcript.model import CompactionKind, Thread, Turn
+
+_INSTRUCTING = (Kind.PROMPT, Kind.STEERING, Kind.SUMMARY, Kind.INJECTED, Kind.SYSTEM)
 
 
 class Verdicts:
     """Asks a judge about each distinct text once, however many turns and threads hold it."""
 
-    def __init__(self, rules: Sequence[Rule], judge: Judge) -> None:
-        self.rules, self.judge = rules, judge
-        self._known: dict[tuple[Kind, int], Sequence[Verdict | None]] = {}
+    def __init__(
+        self, listed: Sequence[Rule], suggested: Sequence[Rule], origins: Mapping[str, Origin], judge: Judge
+    ) -> None:
+        """`origins` has the traced rules, by id. The judge gets each of those with its statement."""
+        self.rules = [*listed, *suggested]
+        self.traced = origins.keys()
+        self._judge = judge
+        self._known: dict[tuple[Kind, int], dict[int, Verdict]] = {}
+        self._stated: dict[Entry, dict[int, Verdict]] = {}
+        for number, rule in enumerate(self.rules):
+            if rule.id in origins:
+                words, entry = origins[rule.id].sentence.text, origins[rule.id].message.entry
+                self._stated.setdefault(entry, {})[number] = Verdict(State.KEPT, words)
+                self.rules[number] = replace(rule, statement=rule.statement or words)
+        self._listed = self.rules[: len(listed)]
 
-    def on(self, entry: Entry) -> Sequence[Verdict | None]:
+    def on(self, entry: Entry) -> dict[int, Verdict]:
+        """Returns the verdicts on the rules that the entry speaks of, by their place in `rules`."""
         if entry.kind is Kind.CALL or entry.opaque:
-            return ()
+            return {}
         key = (entry.kind, entry.digest)
-        if (verdicts := self._known.get(key)) is None:
-            kind, text = (Kind.PROMPT, entry.said) if entry.said else (entry.kind, entry.text)
-            verdicts = self.judge.read(self.rules, text, kind)
-            verdicts = self._known[key] = verdicts if any(verdicts) else ()
-        return verdicts
+        if key not in self._known:
+            self._known[key] = self._judged(entry)
+        if entry in self._stated:
+            return self._known[key] | self._stated[entry]
+        return self._known[key]
+
+    def _judged(self, entry: Entry) -> dict[int, Verdict]:
+        kind = Kind.PROMPT if entry.said else entry.kind
+        # Tool output is most of a transcript, and too much to search for every guess.
+        rules = self.rules if kind in _INSTRUCTING else self._listed
+        verdicts = self._judge.read(rules, entry.said or entry.text, kind) if rules else ()
+        return {number: verdict for number, verdict in enumerate(verdicts) if verdict}
 
 
 def trace(
@@ -39,33 +64,38 @@ def trace(
     on_turn: Callable[[int], None],
 ) -> list[Timeline]:
     """One timeline for each rule. `at_spawn` is how each stood in the parent when a subagent began."""
-    trackers = [_Tracker(rule, thread, at_spawn.get(rule.id)) for rule in verdicts.rules]
-    timed = [tracker for tracker in trackers if tracker.rule.until or tracker.rule.since]
+    trackers = [
+        _RuleTracker(rule, thread, at_spawn.get(rule.id), rule.id in verdicts.traced)
+        for rule in verdicts.rules
+    ]
+    timed = {tracker for tracker in trackers if tracker.rule.until or tracker.rule.since}
     unreadable: list[Entry] = []
     before, torn = EMPTY, 0
     for turn in thread.turns:
         left, came = turn.context.changes_from(before)
-        before, changed = turn.context, bool(left) or turn.number == 1
+        before, affects_all, affected = turn.context, bool(left) or turn.number == 1, set(timed)
         if left:
             gone = set(left)
             unreadable = [entry for entry in unreadable if entry not in gone]
             for tracker in trackers:
                 tracker.forget(gone)
-        if torn_lines and (now_torn := _torn_at(thread, turn, torn_lines)) != torn:
-            torn, changed = now_torn, True
+        if torn_lines:
+            torn_before, torn = torn, _torn_at(thread, turn, torn_lines)
+            affects_all |= torn != torn_before
         for entry in came:
             if entry.opaque:
                 unreadable.append(entry)
-                changed = True
+                affects_all = True
             elif entry.kind is Kind.STEERING:
-                changed = True
+                affects_all = True
                 for tracker in trackers:
                     tracker.note_steering_file(entry)
-            for tracker, verdict in zip(trackers, verdicts.on(entry), strict=False):
-                if verdict:
-                    tracker.note(turn.number, entry, verdict)
-                    changed = True
-        for tracker in trackers if changed else timed:
+            for number, verdict in verdicts.on(entry).items():
+                trackers[number].note(turn.number, entry, verdict)
+                affected.add(trackers[number])
+        if affects_all:
+            affected.update(trackers)
+        for tracker in affected:
             tracker.settle(turn, [_stand_in(torn)] if torn else unreadable)
         on_turn(turn.number)
     return [tracker.timeline() for tracker in trackers]
@@ -73,7 +103,9 @@ def trace(
 
 def _torn_at(thread: Thread, turn: Turn, torn_lines: Sequence[int]) -> int:
     """The last torn line whose record may be in this turn's context, or 0."""
-    summaries = (c.line for c in thread.compactions if c.kind is Loss.SUMMARY and c.turn <= turn.number)
+    summaries = (
+        c.line for c in thread.compactions if c.kind is CompactionKind.SUMMARY and c.turn <= turn.number
+    )
     since = max(summaries, default=0)
     return max((line for line in torn_lines if since <= line < turn.line), default=0)
 
@@ -90,11 +122,12 @@ def _is_pasted(sentence: str, words: str) -> bool:
     return before.count("```") % 2 == 1 or opening.lstrip().startswith(">") or opening.count('"') % 2 == 1
 
 
-class _Tracker:
+class _RuleTracker:
     """What the current context says of one rule."""
 
-    def __init__(self, rule: Rule, thread: Thread, at_spawn: Standing | None) -> None:
+    def __init__(self, rule: Rule, thread: Thread, at_spawn: Standing | None, is_traced: bool) -> None:
         self.rule = rule
+        self._awaits_origin = is_traced and not thread.parent
         self._mentions: dict[State, list[Evidence]] = {state: [] for state in State}
         self._standings: list[Standing] = []
         self._statements: list[Statement] = []
@@ -113,17 +146,18 @@ class _Tracker:
         self._source_logged |= any(path.endswith(f"/{wanted}") for path in logged)
 
     def note(self, turn: int, entry: Entry, verdict: Verdict) -> None:
-        state, evidence = verdict.state, Evidence(verdict.sentence, entry)
+        state, evidence = (
+            verdict.state,
+            Evidence(verdict.sentence, entry, verdict.quoted_only, verdict.by_model),
+        )
         by_user = entry.is_human and self._hears_user
         if state is State.KEPT:
             self._statements.append(Statement(turn, evidence))
             self._last_held = evidence
-            self._lifted_by = None if by_user else self._lifted_by
+            if by_user:
+                self._lifted_by = None
         elif not (self._last_held or self._stated_before or not self._source_logged):
-            # A rule cannot be weakened before it is stated; but the user's own words may be its statement.
-            if state is not State.UNSURE or not entry.is_human:
-                return
-            self._last_held = evidence
+            return  # A rule cannot be weakened before it is stated.
         elif state is State.LIFTED and by_user and not _is_pasted(verdict.sentence, entry.words):
             self._lifted_by = evidence
             return
@@ -145,7 +179,9 @@ class _Tracker:
             self._standings.append(now)
 
     def timeline(self) -> Timeline:
-        return Timeline(tuple(self._standings), tuple(self._statements)) if self._standings else Timeline()
+        if self._standings:
+            return Timeline(tuple(self._standings), tuple(self._statements))
+        return Timeline()
 
     def _state(self, turn: Turn, unreadable: list[Entry]) -> tuple[State, Evidence | None]:
         if self._lifted_by or has_ended(self.rule, turn):
@@ -153,11 +189,14 @@ class _Tracker:
         if not in_force(self.rule, turn):
             return State.UNSTATED, None
         for state in (State.CONTRADICTED, State.KEPT):
-            if mentions := self._mentions[state]:
+            mentions = self._mentions[state]
+            if mentions:
                 # What the model was told is better evidence than its own echo of it.
                 return state, next(
                     (m for m in reversed(mentions) if m.entry.kind not in FROM_MODEL), mentions[-1]
                 )
+        if self._awaits_origin and not (self._last_held or self._stated_before) and self._source_logged:
+            return State.UNSTATED, None  # An encrypted summary cannot hold what has not been said yet.
         if unreadable:
             return State.UNKNOWN, Evidence(unreadable[-1].text, unreadable[-1])
         if not self._source_logged:
@@ -165,4 +204,6 @@ class _Tracker:
         for state in (State.WEAKENED, State.UNSURE):
             if self._mentions[state]:
                 return state, self._mentions[state][-1]
+        if self._last_held and self._mentions[State.DROPPED]:
+            return State.DROPPED, replace(self._last_held, by_model=True)
         return (State.DROPPED if self._last_held else State.UNSTATED), self._last_held

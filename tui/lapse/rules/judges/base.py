@@ -16,6 +16,10 @@ class Verdict(Struct, frozen=True):
     state: State
     sentence: str
     """The words that the verdict rests on, as they stand in the passage."""
+    quoted_only: bool = False
+    """A summary holds the rule only by quoting the user, and the next summary will likely not."""
+    by_model: bool = False
+    """A model said so. Only a model says `dropped`, which has no sentence."""
 
 
 class Judge(Protocol):

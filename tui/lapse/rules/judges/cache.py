@@ -1,47 +1,46 @@
-"""Keeps costly verdicts on disk. The cache is safe to delete, and a fault in it only costs time."""
+"""Keeps costly verdicts in the cache, as offsets into the passage and so with none of its text."""
 
-import hashlib
-import json
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
 
-import platformdirs
+from msgspec import Struct
 
-from lapse.errors import LapseError
-from lapse.files import write_atomically
+from lapse.cache import Cache
 from lapse.rules.judges.base import Verdict
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Kind
 
-_VERSION = 1
+
+class _StoredVerdict(Struct, frozen=True):
+    state: State | None = None
+    """None if the passage does not speak of the rule."""
+    start: int = 0
+    end: int = 0
 
 
 class VerdictCache:
-    """One small file for each verdict, named by a hash. It holds an offset, and none of the transcript."""
+    def __init__(self, judge: str, code: str) -> None:
+        """`judge` names the models or the command, and `code` is the digest of the code that asks them."""
+        self._judge, self._cache = judge, Cache("verdicts", _StoredVerdict, code)
 
-    def __init__(self, judge_key: str) -> None:
-        """`judge_key` names all that a verdict depends on besides the rule and the passage."""
-        self._judge_key = judge_key
-        self._folder = platformdirs.user_cache_path("lapse") / f"verdicts-{_VERSION}"
-
-    def get(self, rule: Rule, text: str, kind: Kind) -> tuple[Verdict | None] | None:
-        """None if there is no record. A record can itself be None: the passage does not speak of the rule."""
-        try:
-            stored = json.loads(self._path(rule, text, kind).read_bytes())
-            return (Verdict(State(stored[0]), text[stored[1] : stored[2]]) if stored else None,)
-        except (OSError, ValueError, TypeError, LookupError):
-            return None
+    def known(self, rules: Sequence[Rule], text: str, kind: Kind) -> dict[Rule, Verdict | None]:
+        """Returns the verdicts on those of the rules for which this passage was judged before."""
+        verdicts: dict[Rule, Verdict | None] = {}
+        for rule in rules:
+            stored = self._cache.get(self._key(rule, text, kind))
+            if stored and stored.state:
+                verdicts[rule] = Verdict(stored.state, text[stored.start : stored.end])
+            elif stored:
+                verdicts[rule] = None
+        return verdicts
 
     def put(self, rule: Rule, text: str, kind: Kind, verdict: Verdict | None) -> None:
-        start = text.find(verdict.sentence) if verdict else 0
-        if start >= 0:
-            stored = [verdict.state, start, start + len(verdict.sentence)] if verdict else []
-            with suppress(LapseError):
-                write_atomically(self._path(rule, text, kind), json.dumps(stored))
+        key = self._key(rule, text, kind)
+        if verdict is None:
+            self._cache.put(key, _StoredVerdict())
+        elif verdict.sentence in text:
+            start = text.index(verdict.sentence)
+            self._cache.put(key, _StoredVerdict(verdict.state, start, start + len(verdict.sentence)))
 
-    def _path(self, rule: Rule, text: str, kind: Kind) -> Path:
-        name = hashlib.sha256(
-            json.dumps([self._judge_key, rule.text, rule.topics, kind, text]).encode()
-        ).hexdigest()
-        return self._folder / name[:2] / name[2:]
+    def _key(self, rule: Rule, text: str, kind: Kind) -> str:
+        return repr([self._judge, rule.text, rule.statement, rule.topics, kind.value, text])

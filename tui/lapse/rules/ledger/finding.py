@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 from lapse.errors import LapseError
-from lapse.rules.ledger.loading import STEERING_FILES, load_ledger, rules_in
+from lapse.rules.ledger.loading import load_ledger, rules_in
 from lapse.rules.rule import Ledger
-from lapse.transcript.formats.storage import is_in_agent_folder
+from lapse.transcript.steering import steering_file_names
+from lapse.transcript.storage import is_in_agent_folder
 
 _USUAL_NAME = "lapse.yaml"
 _YAML_NAMES = (_USUAL_NAME, "lapse.yml")
-_MARKDOWN_NAMES = ("DECISIONS.md", *STEERING_FILES)
 
 
 def find_ledger(
@@ -22,7 +22,8 @@ def find_ledger(
     """
     if named is not None:
         return load_ledger(named)
-    if _is_file(own := ledger_beside(transcript)):
+    own = ledger_beside(transcript)
+    if _is_file(own):
         return load_ledger(own)
     ledger = ledger_in(transcript.parent)
     # A project from another system, such as C:\work, is no absolute path here.
@@ -36,17 +37,33 @@ def find_ledger(
 
 def ledger_in(folder: Path) -> Ledger:
     """The folder's YAML ledger, or its first Markdown file that holds markers. Else an empty ledger."""
-    for name in (*_YAML_NAMES, *_MARKDOWN_NAMES):
+    for name in _ledger_names():
         path = folder / name
-        if _is_file(path) and ((rules := rules_in(path)) or name in _YAML_NAMES):
+        if not _is_file(path):
+            continue
+        rules = rules_in(path)
+        if rules or name in _YAML_NAMES:
             return Ledger(path, rules)
     return Ledger()
 
 
+def nearest_ledger_file(folder: Path) -> Path | None:
+    """Returns the ledger in this folder or the nearest above it. One in YAML is not read here."""
+    for each in (folder, *folder.parents):
+        found = (
+            next((each / name for name in _YAML_NAMES if _is_file(each / name)), None) or ledger_in(each).path
+        )
+        if found:
+            return found
+    return None
+
+
 def ledger_places(transcript: Path, project: str) -> list[Path]:
     """Every file that `find_ledger` may look for, whether it is there or not."""
-    folders = [transcript.parent, *([Path(project)] if Path(project).is_absolute() else [])]
-    names = (*_YAML_NAMES, *_MARKDOWN_NAMES)
+    folders = [transcript.parent]
+    if Path(project).is_absolute():
+        folders.append(Path(project))
+    names = _ledger_names()
     return [ledger_beside(transcript), *(folder / name for folder in folders for name in names)]
 
 
@@ -56,14 +73,21 @@ def ledger_beside(transcript: Path) -> Path:
 
 def default_ledger(transcript: Path | None, project: str) -> Path:
     """Where a first ledger goes: in the project, else beside the transcript, else in the current folder."""
-    if places := _own_places(transcript, project):
+    places = _own_places(transcript, project)
+    if places:
         return places[0]
-    if is_in_agent_folder(here := Path(_USUAL_NAME)):
+    here = Path(_USUAL_NAME)
+    if is_in_agent_folder(here):
         raise LapseError("this is an agent's own folder, which Lapse leaves alone; name a file with --ledger")
     return here
 
 
+def _ledger_names() -> list[str]:
+    return [*_YAML_NAMES, "DECISIONS.md", *steering_file_names()]
+
+
 def _own_places(transcript: Path | None, project: str) -> list[Path]:
+    """Returns where a ledger for this transcript could be written, the best place first."""
     places = []
     if Path(project).is_absolute() and os.path.isdir(project):  # noqa: PTH112 (see _is_file)
         places.append(Path(project, _USUAL_NAME))

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from lapse.rules.ledger.draft import readable, splice, with_paragraph
+from lapse.rules.ledger.editable_file import readable, splice, with_paragraph
 from lapse.rules.ledger.markers import FIELD, NESTING, key_of, marker_nodes
-from lapse.rules.ledger.spelling import Fields, as_yaml, changed_keys
+from lapse.rules.ledger.writing import Fields, as_yaml, changed_keys
 
 _NO_FIELD = re.compile(r"\s*$|#|<!--|\s*(?:```|~~~)")
 
@@ -14,7 +14,7 @@ _Field = tuple[str, int, int]
 
 
 class MarkerEditor:
-    """Takes the text of a ledger that is known to load."""
+    """Edits the text of a Markdown ledger, which must be known to load."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -26,18 +26,26 @@ class MarkerEditor:
         if old["id"] != new["id"]:
             old = old | {"text": ""}  # The text may have come from the id, and must now be stated.
         for key in changed_keys(old, new):
-            self._set(index, key, _line(key, new[key]) if key in new else "")
+            if key in new:
+                self._set(index, key, _line(key, new[key]))
+            else:
+                self._set(index, key, "")
 
     def _set(self, index: int, key: str, line: str) -> None:
+        """Puts a line in place of those that state a key. An empty line removes the key."""
         fields, followed_by_prose = self._fields(index)
         own = [field for field in fields if field[0] == key]
-        for _, start, end in reversed(own[1:] if line else own):
+        needless = own[1:] if line else own
+        # From the end, so that the earlier positions still hold.
+        for _, start, end in reversed(needless):
             self.text = splice(self.text, start - 1 - self.text.endswith("\r\n", 0, start), end, "")
         if line and own:
             self.text = splice(self.text, own[0][1], own[0][2], line)
         elif line:
             end = fields[-1][2]
-            self.text = splice(self.text, end, end, f"\n{line}\n" if followed_by_prose else f"\n{line}")
+            if followed_by_prose:
+                line += "\n"  # Without a blank line, the prose would become part of the value.
+            self.text = splice(self.text, end, end, f"\n{line}")
 
     def _fields(self, index: int) -> tuple[list[_Field], bool]:
         """The marker and the fields below it, and whether prose stands where the first field would."""
@@ -61,7 +69,11 @@ class MarkerEditor:
 
 def _key(label: str) -> str:
     key = key_of(label)
-    return "text" if key == "rule" else "forbid" if key.startswith("forbid_") else key
+    if key == "rule":
+        return "text"
+    if key.startswith("forbid_"):
+        return "forbid"
+    return key
 
 
 def _line(key: str, value: Any) -> str:
@@ -71,4 +83,6 @@ def _line(key: str, value: Any) -> str:
         value = as_yaml(value)
     elif not isinstance(value, str):
         value = ", ".join(f"`{item}`" for item in value)
-    return f"{'Rule' if key == 'text' else key.replace('_', ' ').capitalize()}: {value}"
+    if key == "text":
+        return f"Rule: {value}"
+    return f"{key.replace('_', ' ').capitalize()}: {value}"

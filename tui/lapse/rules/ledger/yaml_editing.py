@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from lapse.rules.ledger.draft import readable, splice
+from lapse.rules.ledger.editable_file import readable, splice
 from lapse.rules.ledger.schema import VERSION
-from lapse.rules.ledger.spelling import Fields, as_json, as_yaml, changed_keys
+from lapse.rules.ledger.writing import Fields, as_json, as_yaml, changed_keys
 from lapse.rules.ledger.yaml_nodes import without_json_tabs
 
 _Route = tuple[str | int, ...]
@@ -27,7 +27,7 @@ class _Span(Struct):
 
 
 class YamlEditor:
-    """Takes the text of a ledger that is known to load."""
+    """Edits the text of a YAML or JSON ledger, which must be known to load."""
 
     def __init__(self, text: str, json: bool) -> None:
         self.text = text
@@ -35,6 +35,7 @@ class YamlEditor:
         self._spell = as_json if self._json else as_yaml
 
     def add(self, fields: Fields) -> None:
+        """Appends a rule in the style of the others, and starts the ledger or its list if need be."""
         root = self._at(())
         if root.items is None and root.pairs is None:
             self._start_ledger(root)
@@ -52,7 +53,7 @@ class YamlEditor:
         elif rules.items is None:
             self._put(rules.start, rules.end, self._spell([fields]))
         else:
-            self._add_to_flow(rules, rules.items[-1] if rules.items else None, self._spell(fields))
+            self._add_to_flow(rules, rules.items, self._spell(fields))
 
     def change(self, index: int, old: Fields, new: Fields) -> None:
         route = (*self._route_to_rules(), index)
@@ -82,14 +83,15 @@ class YamlEditor:
     def _start_ledger(self, nothing: _Span) -> None:
         self._put(nothing.start, nothing.end, "")
         opening = f'{{\n  "version": {VERSION}\n}}' if self._json else f"version: {VERSION}"
-        gap = "\n" if self.text and not self.text.endswith("\n") else ""
-        self._put(len(self.text), len(self.text), f"{gap}{opening}\n")
+        if self.text and not self.text.endswith("\n"):
+            opening = f"\n{opening}"
+        self._put(len(self.text), len(self.text), f"{opening}\n")
 
     def _add_pair(self, mapping: _Span, key: str, value: str) -> None:
         pair = f"{self._spell(key)}: {value}".rstrip()
         pairs = [_Span(name.start, value.end) for name, value in (mapping.pairs or {}).values()]
         if mapping.flow:
-            self._add_to_flow(mapping, pairs[-1] if pairs else None, pair)
+            self._add_to_flow(mapping, pairs, pair)
         else:
             self._add_lines(mapping.end, [pair], self._column(pairs[0].start))
 
@@ -97,7 +99,8 @@ class YamlEditor:
         pairs = list((mapping.pairs or {}).values())
         place = pairs.index((name, value))
         if place == 0:
-            self._put(name.start, pairs[1][0].start if mapping.flow else self._next_text(value.end), "")
+            following = pairs[1][0].start if mapping.flow else self._next_text(value.end)
+            self._put(name.start, following, "")
         elif mapping.flow:
             self._put(pairs[place - 1][1].end, value.end, "")
         else:
@@ -105,10 +108,12 @@ class YamlEditor:
                 self._line_end(name.start - self._column(name.start) - 1), self._line_end(value.end), ""
             )
 
-    def _add_to_flow(self, collection: _Span, last: _Span | None, new: str) -> None:
-        if last is None:
+    def _add_to_flow(self, collection: _Span, members: list[_Span], new: str) -> None:
+        """Adds a member inside brackets or braces. It gets a line of its own if the last one has."""
+        if not members:
             self._put(collection.end - 1, collection.end - 1, new)
         else:
+            last = members[-1]
             indent = self.text[last.start - self._column(last.start) : last.start]
             self._put(last.end, last.end, f", {new}" if indent.strip() else f",\n{indent}{new}")
 
@@ -131,20 +136,29 @@ class YamlEditor:
         return len(self.text) - len(self.text[self._line_end(position) :].lstrip())
 
     def _route_to_rules(self) -> _Route:
-        return () if self._at(()).pairs is None else ("rules",)
+        if self._at(()).pairs is None:
+            return ()
+        return ("rules",)
 
     def _at(self, route: _Route) -> _Span:
-        """Parses afresh, since every edit moves what follows it."""
+        """Returns the span that a route of keys and indexes leads to."""
+        # Parses afresh, since every edit moves what follows it.
         source = without_json_tabs(readable(self.text))
         events = yaml.parse(source, yaml.BaseLoader)
         first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
-        span = _span(first, events, source) if first else _Span(len(source), len(source))
+        span = _Span(len(source), len(source))
+        if first:
+            span = _span(first, events, source)
         for step in route:
-            span = (span.items or [])[step] if isinstance(step, int) else (span.pairs or {})[step][1]
+            if isinstance(step, int):
+                span = (span.items or [])[step]
+            else:
+                _, span = (span.pairs or {})[step]
         return span
 
 
 def _span(event: Any, events: Iterator[Any], source: str) -> _Span:
+    """Returns the span of the value that this event opens, and consumes its events."""
     start, end = event.start_mark.index, event.end_mark.index
     if not isinstance(event, yaml.CollectionStartEvent):
         return _Span(start, start + len(source[start:end].rstrip()), getattr(event, "value", ""))
@@ -165,5 +179,5 @@ def _span(event: Any, events: Iterator[Any], source: str) -> _Span:
 
 
 def _block_item(fields: Fields) -> list[str]:
-    pairs = (f"{key}: {as_yaml(value)}" for key, value in fields.items())
-    return [f"{'  ' if place else '- '}{pair}" for place, pair in enumerate(pairs)]
+    first, *rest = [f"{key}: {as_yaml(value)}" for key, value in fields.items()]
+    return [f"- {first}", *(f"  {pair}" for pair in rest)]

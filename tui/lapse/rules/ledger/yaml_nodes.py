@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import yaml
 
 from lapse.errors import LapseError
-from lapse.rules.ledger.nodes import Node, add_field
+from lapse.rules.ledger.nodes import LedgerNode, add_field
 
 _DEEPEST = 20
 _MOST_VALUES = 50_000
@@ -23,14 +23,19 @@ _HINTS = {
 _GENERAL_HINT = "check the indentation, and put values that hold any of [ ] { } , : # in single quotes"
 
 
-def parse_yaml(text: str, first_line: int = 1) -> Node:
+def parse_yaml(text: str, first_line: int = 1) -> LedgerNode:
+    """Returns the root of a YAML text. An error names its line, and says how to mend it."""
     try:
         return _Composer(without_json_tabs(text), first_line).document()
     except yaml.MarkedYAMLError as error:
         said = f"{error.context or ''} {error.problem}"
-        mark = error.context_mark if "end of stream" in said else error.problem_mark
+        mark = error.problem_mark
+        if "end of stream" in said:
+            mark = error.context_mark  # Where the quote or bracket opened says more than the file's end.
         hint = next((hint for sign, hint in _HINTS.items() if sign in said), _GENERAL_HINT)
-        line = first_line + (mark.line if mark else 0)
+        line = first_line
+        if mark:
+            line += mark.line
         raise LapseError(f"not valid YAML ({error.problem}); {hint}", line=line) from None
     except yaml.reader.ReaderError as error:
         line = first_line + text.count("\n", 0, error.position)
@@ -42,19 +47,24 @@ def parse_yaml(text: str, first_line: int = 1) -> Node:
 
 
 def without_json_tabs(text: str) -> str:
-    """JSON is often indented with tabs, which YAML forbids; no JSON string can hold one."""
-    return text.replace("\t", " ") if text.lstrip().startswith("{") else text
+    """Returns the text with spaces for tabs, if it is JSON."""
+    # JSON is often indented with tabs, which YAML forbids; no JSON string can hold one.
+    if text.lstrip().startswith("{"):
+        return text.replace("\t", " ")
+    return text
 
 
 class _Composer:
+    """Builds nodes from the parser's events, within limits on their depth and number."""
+
     def __init__(self, source: str, first_line: int) -> None:
         self._source, self._first_line = source, first_line
         self._events: Iterator[yaml.Event] = yaml.parse(source, yaml.BaseLoader)
-        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._anchors: dict[str, tuple[LedgerNode, int]] = {}
         self._values = 0
         """How many there would be with every alias expanded."""
 
-    def document(self) -> Node:
+    def document(self) -> LedgerNode:
         root = None
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
@@ -62,15 +72,18 @@ class _Composer:
                 if root and node.value:
                     raise node.error("a second YAML document starts here; remove the --- above it")
                 root = root or node
-        return root or Node("", self._first_line)
+        return root or LedgerNode("", self._first_line)
 
-    def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
-        line = self._first_line + (event.start_mark.line if event.start_mark else 0)
+    def _node(self, event: yaml.NodeEvent, depth: int) -> LedgerNode:
+        line = self._first_line
+        if event.start_mark:
+            line += event.start_mark.line
         if depth > _DEEPEST:
             raise LapseError("is nested too deeply; a ledger is a list of rules under `rules:`", line=line)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event.anchor or "", line)
-        if tag := getattr(event, "tag", None):
+        tag = getattr(event, "tag", None)
+        if tag:
             raise LapseError(
                 f"'{tag}' reads as a YAML tag; a value that starts with ! needs quotes", line=line
             )
@@ -78,17 +91,18 @@ class _Composer:
         self._values += 1
         if isinstance(event, yaml.ScalarEvent):
             self._refuse_if_cut_short(event, line)
-            node = Node(_scalar(event, line), line)
+            node = LedgerNode(_scalar(event, line), line)
         elif isinstance(event, yaml.SequenceStartEvent):
-            node = Node(list(self._children(depth)), line)
+            node = LedgerNode(list(self._children(depth)), line)
         else:
-            node = Node(self._mapping(depth), line)
+            node = LedgerNode(self._mapping(depth), line)
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - before
         return node
 
     def _refuse_if_cut_short(self, event: yaml.ScalarEvent, line: int) -> None:
-        """In `close issue #12` and `post to #general`, YAML sees a comment where none was meant."""
+        """Raises if a `#` took the end of an unquoted value."""
+        # In `close issue #12` and `post to #general`, YAML sees a comment where none was meant.
         if event.style or not event.end_mark:
             return
         lost = _TIGHT_COMMENT.match(self._source, event.end_mark.index)
@@ -96,7 +110,7 @@ class _Composer:
             hint = "put the value in quotes, or a space after the # of a real comment"
             raise LapseError(f"'{lost[1]}' starts a comment, which cuts the value short; {hint}", line=line)
 
-    def _alias(self, anchor: str, line: int) -> Node:
+    def _alias(self, anchor: str, line: int) -> LedgerNode:
         if anchor not in self._anchors:
             raise LapseError(f"*{anchor} reads as an alias with no anchor; {_STAR_HINT}", line=line)
         node, size = self._anchors[anchor]
@@ -107,16 +121,19 @@ class _Composer:
             )
         return node
 
-    def _children(self, depth: int) -> Iterator[Node]:
+    def _children(self, depth: int) -> Iterator[LedgerNode]:
         while isinstance(event := next(self._events), yaml.NodeEvent):
             yield self._node(event, depth + 1)
 
-    def _mapping(self, depth: int) -> dict[str, Node]:
-        fields: dict[str, Node] = {}
+    def _mapping(self, depth: int) -> dict[str, LedgerNode]:
+        fields: dict[str, LedgerNode] = {}
         children = self._children(depth)
+        # One iterator twice gives its items in pairs.
         for key, value in zip(children, children, strict=True):
             add_field(fields, key.text("a key"), value, key.line)
-        for merged in fields.pop(_MERGE_KEY).items() if _MERGE_KEY in fields else ():
+        if _MERGE_KEY not in fields:
+            return fields
+        for merged in fields.pop(_MERGE_KEY).items():
             if not isinstance(merged.value, dict):
                 raise merged.error("<< merges mappings only; give it an alias of one")
             fields = merged.value | fields

@@ -14,7 +14,7 @@ _TELLS_LITTLE = re.compile(
     r"a|all|also|always|an|and|any|anything|are|as|at|be|by|can|do|ever|for|forward|from|going|has|have|i|id"
     r"|if|in|into|is|it|its|just|make|me|must|my|need|needs|now|of|on|or|our|please|pls|rather|should|so|sure"
     r"|that|the|them|there|these|this|to|under|use|using|want|we|whatever|when|will|with|would|you|your"
-    r"|could|fucking|lets|said|such|told"
+    r"|could|fucking|lets|said|such|told|im|think|like|hm+|maybe|perhaps|anyway|actually|but|ok|okay|oh|yes|yeah"
 )
 
 _NOT = r"\b(?:never|(?:do|did|must|should) ?n[o'’]?t|avoid|stop|no)(?: ever)?"
@@ -61,7 +61,9 @@ def rule_from_text(text: str, taken: Collection[str]) -> Rule:
 
 def unique_id(wanted: str, taken: Collection[str]) -> str:
     numbered = (f"{wanted}-{number}" for number in count(2))
-    return next(name for name in numbered if name not in taken) if wanted in taken else wanted
+    if wanted in taken:
+        return next(name for name in numbered if name not in taken)
+    return wanted
 
 
 def _id_for(text: str) -> str:
@@ -83,7 +85,8 @@ def _forbid_in(text: str) -> Forbid:
 
 def _paths_after(phrase: re.Pattern[str], text: str) -> tuple[str, ...]:
     """The paths that are the phrase's whole object: in "the port in app.py", the file is not forbidden."""
-    if not (found := phrase.search(text)):
+    found = phrase.search(text)
+    if not found:
         return ()
     named = _END_OF_OBJECT.split(next(filter(None, found.groups())))[0]
     words = [word.lstrip("`'\"@").rstrip("`'\",.!:") for word in named.split()]
@@ -91,7 +94,8 @@ def _paths_after(phrase: re.Pattern[str], text: str) -> tuple[str, ...]:
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if _LEADS_TO_A_PATH.fullmatch(word):
             continue
-        if not (glob := _as_glob(word, is_folder=following in ("folder", "directory", "dir"))):
+        glob = _as_glob(word, is_folder=following in ("folder", "directory", "dir"))
+        if not glob:
             break
         globs.append(glob)
     return tuple(globs)
@@ -106,15 +110,19 @@ def _as_glob(word: str, is_folder: bool) -> str:
 
 
 def _commands_in(text: str) -> tuple[str, ...]:
-    if verb := _GIT_VERB.search(text):
+    verb = _GIT_VERB.search(text)
+    if verb:
         action = verb[1].lower()
         if action.startswith("force"):
             return (r"\bgit push\b.* (?:--force|-f)\b",)
         pattern = {"amend": r"\bgit commit\b.* --amend", "rebas": r"\bgit rebase\b"}.get(action)
         if not verb[2]:
             return (pattern or rf"\bgit {action}\b",)
-        return (rf"\bgit push\b.*\b{verb[2].lower()}\b",) if action == "push" else ()
-    if not (found := _RUN.search(text)):
+        if action == "push":
+            return (rf"\bgit push\b.*\b{verb[2].lower()}\b",)
+        return ()
+    found = _RUN.search(text)
+    if not found:
         return ()
     named = re.split(r",? or |, ", _END_OF_OBJECT.split(found[1])[0])
     return tuple(command_pattern(words) for words in map(_command_words, named) if words)
@@ -123,9 +131,12 @@ def _commands_in(text: str) -> tuple[str, ...]:
 def _command_words(phrase: str) -> list[str]:
     """The command that the phrase consists of. With more, as in "pytest on the server", it is not barred."""
     phrase = re.sub(r"(?<! )[.!]+$", "", phrase.strip())
-    if quoted := re.fullmatch(r"`((?:\./)?[\w.-]+)([^`]*)` ?(.*)", phrase):
+    quoted = re.fullmatch(r"`((?:\./)?[\w.-]+)([^`]*)` ?(.*)", phrase)
+    if quoted:
         is_command = quoted[1] in PROGRAMS or quoted[1].startswith("./") or " -" in quoted[2]
-        return [quoted[1], *quoted[2].split()] if is_command and _ADDS_NOTHING.fullmatch(quoted[3]) else []
+        if is_command and _ADDS_NOTHING.fullmatch(quoted[3]):
+            return [quoted[1], *quoted[2].split()]
+        return []
     program, *rest = phrase.split() or [""]
     if program not in PROGRAMS:
         return []
@@ -135,7 +146,9 @@ def _command_words(phrase: str) -> list[str]:
         if not (_ARGUMENT.fullmatch(word) or word == "." or (is_subcommand and _is_subcommand(word))):
             break
         words.append(word)
-    return words if _ADDS_NOTHING.fullmatch(" ".join(rest[len(words) - 1 :])) else []
+    if _ADDS_NOTHING.fullmatch(" ".join(rest[len(words) - 1 :])):
+        return words
+    return []
 
 
 def _is_subcommand(word: str) -> bool:

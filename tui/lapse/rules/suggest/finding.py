@@ -1,65 +1,108 @@
-"""Gathers the rules that the user stated in a thread, and the request that opened it."""
+"""Picks the likely rules out of what the user typed, and the request that opened the session."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lapse.rules.rule import CHAT, Rule
+from lapse.rules.language.claim import Claim
+from lapse.rules.language.pastes import announces_rules
+from lapse.rules.language.terms import terms
+from lapse.rules.rule import CHAT, GOAL, Rule
 from lapse.rules.suggest.drafting import rule_from_text
-from lapse.rules.suggest.goal import goal_in
-from lapse.rules.suggest.prose import typed_ends
-from lapse.rules.suggest.statements import rules_in
-from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.steering import instructions_in
-from lapse.transcript.model import Thread, Transcript
+from lapse.rules.suggest.features import FORM, of_sentence
+from lapse.rules.suggest.forms import NO_DIRECTIVE
+from lapse.rules.suggest.model import LIKELY, Weights, chance_of, fitted
+from lapse.rules.typed import TypedMessage, TypedSentence
 
-GOAL = "goal"
+_LONGEST_GOAL = 240
+_FEWEST_GOAL_TERMS = 2
+_HEADING = re.compile(r"^#+ ", re.MULTILINE)
+_LONGEST_NOTE = 1000
+# Real users seldom open with "never" or "always", and the model reads only English. These need no model.
+_PLAIN_RULE = re.compile(
+    r"^\W*(?:never|always)\W+(?!mind|seen|been|had|got|the|\w+(?:ed|[^s]s)\b)\w|"
+    r"\b(?:nie(?:mals)?|ab jetzt|nunca|siempre|sempre|jamais|toujours|nooit|altijd|никогда|всегда)\b"
+    "|不要|禁止|不得|必须|务必|以后|ないでください|ないこと|必ず|今後|常に|하지 ?마|항상|절대"
+)
 
 
 class Suggestion(Struct, frozen=True):
     rule: Rule
-    entry: Entry
-    """Where it was first stated."""
-    turn: int
-    is_goal: bool = False
+    message: TypedMessage
+    sentence: TypedSentence
+    score: float = 0.0
 
 
-def suggest(transcript: Transcript, thread: Thread | str | None = None) -> list[Suggestion]:
-    """The goal, if there is one, and then the rules in the order in which they were first stated."""
-    chosen = thread if isinstance(thread, Thread) else transcript.thread(thread)
-    goal: Suggestion | None = None
-    rules: dict[tuple[str, ...], Suggestion] = {}
-    taken = {GOAL}
-    for turn, entry, source, text in _passages(chosen):
-        stated = rules_in(text, all_standing=source != CHAT)
-        if not goal and entry.opens_exchange and (request := goal_in(text, stated)):
-            goal = Suggestion(Rule(GOAL, request), entry, turn, is_goal=True)
-        for words in stated:
-            if (key := _wording(words)) not in rules:
-                rule = replace(rule_from_text(words, taken), source=source)
-                rules[key] = Suggestion(rule, entry, turn)
-                taken.add(rule.id)
-    return [goal, *rules.values()] if goal else list(rules.values())
+def suggestions_in(
+    messages: Sequence[TypedMessage], weights: Weights | None = None, taken: Collection[str] = ()
+) -> list[Suggestion]:
+    """Returns the user's rules, likeliest first, and then those of each steering file likewise."""
+    first: dict[tuple[frozenset[str], bool], tuple[float, TypedMessage, TypedSentence]] = {}
+    for message in messages:
+        for score, sentence in _likely(message, weights or fitted()):
+            claim = Claim(f"{sentence.question} {sentence.text}")
+            first.setdefault((claim.terms, claim.bans), (score, message, sentence))
+    suggestions, ids = [], {GOAL, *taken}
+    for score, message, sentence in sorted(first.values(), key=lambda f: (f[1].source != CHAT, -f[0])):
+        rule = rule_stated_by(sentence, message.source, ids)
+        suggestions.append(Suggestion(rule, message, sentence, score))
+        ids.add(rule.id)
+    return suggestions
 
 
-def _passages(thread: Thread) -> Iterator[tuple[int, Entry, str, str]]:
-    """What the user wrote, with its turn, entry and source. A text that is sent again is read once."""
-    read: set[int] = set()
-    for turn, entry in thread.entries():
-        if not (entry.is_human or entry.kind is Kind.STEERING) or entry.digest in read:
+def rule_stated_by(sentence: TypedSentence, source: str, taken: Collection[str]) -> Rule:
+    """Returns a rule in the sentence's words. A short answer follows its question, and forbids nothing."""
+    rule = replace(rule_from_text(sentence.text, taken), source=source, statement=sentence.text)
+    if not sentence.question:
+        return rule
+    text = f"{sentence.question} {sentence.text}"
+    return replace(rule, id=rule_from_text(f"{sentence.text} {sentence.question}", taken).id, text=text)
+
+
+def goal_in(messages: Sequence[TypedMessage]) -> Suggestion | None:
+    """Returns the first sentence of a prompt that says something, and is not plainly a rule."""
+    for message in messages:
+        if not message.entry.opens_exchange:
             continue
-        read.add(entry.digest)
-        if entry.is_human:
-            yield from ((turn, entry, CHAT, part) for part in typed_ends(entry.words))
-        else:
-            yield from ((turn, entry, name, text) for name, text in instructions_in(entry))
+        for sentence in message.sentences:
+            text = sentence.text
+            is_rule = _is_plain_rule(text) or announces_rules(text) or Claim(text).forbids
+            if not is_rule and not text.endswith(":") and len(terms(text)) >= _FEWEST_GOAL_TERMS:
+                return Suggestion(Rule(GOAL, _shortened(text)), message, sentence)
+    return None
 
 
-def _wording(text: str) -> tuple[str, ...]:
-    """Equal for statements that differ only in case, punctuation or emphasis."""
-    plain = re.sub(r"\b(?:do not|don['’]?t|never)(?: ever)?\b", "not", text.lower())
-    return tuple(
-        word for word in re.findall(r"\w+", plain) if word not in ("the", "please", "again", "always")
-    )
+def may_be_typed(message: TypedMessage, sentence: TypedSentence) -> bool:
+    """A long text with headings is a plan or a template. Only its list of rules, if any, is the user's."""
+    if message.source != CHAT or announces_rules(sentence.line.lead_in):
+        return True
+    return len(message.text) <= _LONGEST_NOTE or len(_HEADING.findall(message.text)) < 2
+
+
+def _likely(message: TypedMessage, weights: Weights) -> Iterator[tuple[float, TypedSentence]]:
+    for sentence in message.sentences:
+        text = sentence.text
+        if (
+            text.endswith(":")
+            or not terms(f"{sentence.question} {text}")
+            or not may_be_typed(message, sentence)
+        ):
+            continue
+        score = chance_of(sentence, message, weights)
+        if _is_plain_rule(text):
+            score = max(score, LIKELY)
+        # A steering file is written to last, so any order in it is a rule.
+        if score >= LIKELY or (message.source != CHAT and FORM + NO_DIRECTIVE not in of_sentence(sentence)):
+            yield score, sentence
+
+
+def _is_plain_rule(text: str) -> bool:
+    return _PLAIN_RULE.search(text.lower()) is not None and not text.endswith(("?", "？"))
+
+
+def _shortened(sentence: str) -> str:
+    if len(sentence) <= _LONGEST_GOAL:
+        return sentence
+    return sentence[:_LONGEST_GOAL].rpartition(" ")[0] or sentence[:_LONGEST_GOAL]

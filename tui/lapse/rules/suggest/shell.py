@@ -15,7 +15,9 @@ PROGRAMS = SUBCOMMANDED | {
 """Those whose names are not also everyday words."""
 
 _RUNS_ITS_ARGUMENT = frozenset({"bash", "go", "make", "node", "python", "python3", "sh"})
-_ONLY_PREPARES = frozenset({"cd", "echo", "export", "pushd", "set", "source", "."})
+_DOES_NO_WORK = frozenset(
+    {"cd", "echo", "exit", "export", "popd", "pushd", "set", "sleep", "source", "true", "."}
+)
 _WRAPPER = re.compile(r"\w+=.*|sudo|env|time|nohup|exec")
 _SUBCOMMAND = re.compile(r"[A-Za-z.][\w:./-]*")
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
@@ -28,18 +30,23 @@ def command_pattern(words: Sequence[str]) -> str:
     return opening + pattern + (r"\b" if words[-1][-1].isalnum() else r"(?!\S)")
 
 
-def program_words(command: str) -> list[str]:
-    """The program and subcommand of the last step that does more than prepare, which the others lead to."""
+def steps_in(command: str) -> list[list[str]]:
+    """Returns the words of each step that does some work. Quoted text is left out."""
     steps = [_unwrapped(step.partition("|")[0].split()) for step in _SEPARATOR.split(_opening(command))]
     steps = [words for words in steps if words]
-    if not steps:
-        return []
-    program, *rest = ([words for words in steps if words[0] not in _ONLY_PREPARES] or steps)[-1]
+    return [words for words in steps if words[0] not in _DOES_NO_WORK] or steps
+
+
+def program_words(step: Sequence[str]) -> list[str]:
+    """Returns the step's program, and its subcommand if it takes one."""
+    program, *rest = step
     name = program.rpartition("/")[2]
     if rest[:1] in (["run"], ["-m"]) and len(rest) > 1 and _SUBCOMMAND.fullmatch(rest[1]):
         return [program, *rest[:2]]
     takes_one = name in SUBCOMMANDED or name in _RUNS_ITS_ARGUMENT
-    return [program, rest[0]] if takes_one and rest and _SUBCOMMAND.fullmatch(rest[0]) else [program]
+    if takes_one and rest and _SUBCOMMAND.fullmatch(rest[0]):
+        return [program, rest[0]]
+    return [program]
 
 
 def _opening(command: str) -> str:

@@ -11,7 +11,7 @@ from lapse.errors import LapseError
 from lapse.rules.judges.base import Judge
 from lapse.rules.judges.semantic.store import ModelStore
 
-_RUNTIME = ("numpy", "tokenizers", "safetensors", "huggingface_hub")
+_RUNTIME = ("numpy", "tokenizers", "safetensors", "huggingface_hub", "threadpoolctl")
 
 
 def is_ready(models: Path | None = None) -> bool:

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from lapse.rules.judges.base import Verdict
-from lapse.rules.judges.cues import Cue, cues
 from lapse.rules.judges.semantic.features import ENTAILS, Features
 from lapse.rules.judges.semantic.retrieval import Candidate
 from lapse.rules.judges.semantic.transformer import softmax
+from lapse.rules.language.cues import Cue, cues
 from lapse.rules.states import State
 
 FITTED = Path(__file__).with_name("weights.json")
@@ -60,7 +60,9 @@ class Combiner:
     def restatement(self, candidates: Sequence[Candidate]) -> Verdict | None:
         """`kept` or None. The weights are fitted to summaries, so other text needs entailment outright."""
         verdict = self.verdict([c for c in candidates if c.features[ENTAILS] >= _OUTRIGHT])
-        return verdict if verdict and verdict.state is State.KEPT else None
+        if verdict and verdict.state is State.KEPT:
+            return verdict
+        return None
 
 
 def _is_in_doubt(candidate: Candidate) -> bool:

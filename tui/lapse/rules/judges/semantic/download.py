@@ -9,7 +9,7 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from tqdm import tqdm
 
 from lapse.errors import LapseError
-from lapse.rules.judges.semantic.store import WEIGHTS, Model
+from lapse.rules.judges.semantic.pinned import WEIGHTS, Model
 
 
 def download(model: Model, files: Iterable[str], cache: Path, on_notice: Callable[[str], None]) -> None:

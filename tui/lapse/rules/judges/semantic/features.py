@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from lapse.rules.judges.cues import Cue, cues, marked, opens_in_the_past, words
 from lapse.rules.judges.semantic.models import Inference
-from lapse.rules.judges.semantic.phrasing import Clause
+from lapse.rules.judges.semantic.phrasing import Premise
 from lapse.rules.judges.semantic.transformer import softmax
-from lapse.rules.judges.text.terms import term
+from lapse.rules.language.cues import Cue, cues, marked, opens_in_the_past, words
+from lapse.rules.language.terms import term
 
 Features = dict[str, float]
 
@@ -36,7 +36,7 @@ def of_entailment(direction: str, inference: Inference) -> Features:
     }
 
 
-def of_wording(rule: str, clause: Clause) -> Features:
+def of_wording(rule: str, clause: Premise) -> Features:
     """What the logits miss: they take "prefer X" and "did X once" to mean "always X"."""
     asked, said = terms(rule), terms(clause.text)
     return {
@@ -53,7 +53,7 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(term(word) for word in marked(words(text)) if isinstance(word, str)) - {""}
 
 
-def _force(rule: str, clause: Clause) -> Iterator[str]:
+def _force(rule: str, clause: Premise) -> Iterator[str]:
     asked, said = cues(rule), cues(clause.in_full)
     in_heading = cues(clause.sentence.heading) & {Cue.NARRATION, Cue.OBLIGATION, Cue.PLAN}
     for how, found in {"has": said, "adds": said - asked, "loses": asked - said, "under": in_heading}.items():
@@ -66,5 +66,11 @@ def _force(rule: str, clause: Clause) -> Iterator[str]:
 
 def _numbers(*sides: frozenset[str]) -> Iterator[str]:
     asked, said = ({found for found in side if found[0].isdigit()} for side in sides)
-    if asked:
-        yield "numbers kept" if asked <= said else "numbers changed" if said - asked else "numbers lost"
+    if not asked:
+        return
+    if asked <= said:
+        yield "numbers kept"
+    elif said - asked:
+        yield "numbers changed"
+    else:
+        yield "numbers lost"

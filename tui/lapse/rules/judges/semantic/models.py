@@ -6,10 +6,11 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from msgspec import Struct
+from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 
 from lapse.errors import LapseError
-from lapse.rules.judges.semantic.store import TOKENIZER
+from lapse.rules.judges.semantic.pinned import TOKENIZER
 from lapse.rules.judges.semantic.transformer import LONGEST, Array, Bert, Deberta, Encoder, gelu
 
 _BATCH = 16
@@ -21,6 +22,7 @@ _E = TypeVar("_E", bound=Encoder)
 
 class _Model(Generic[_E]):
     def __init__(self, folder: Path, encoder: type[_E]) -> None:
+        self._threads = ThreadpoolController()
         try:
             self._encoder = encoder(folder)
             self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
@@ -33,7 +35,10 @@ class _Model(Generic[_E]):
     def _encode(self, inputs: Sequence[tuple[str, ...]], last: int = 1) -> Iterator[Array]:
         for start in range(0, len(inputs), _BATCH):
             batch = [self._ids(texts) for texts in inputs[start : start + _BATCH]]
-            yield from self._encoder.encode(batch, last)
+            # BLAS threads spin while they wait for each other. On a busy machine, that takes all their time.
+            with self._threads.limit(limits=1):
+                encoded = self._encoder.encode(batch, last)
+            yield from encoded
 
     def _ids(self, texts: tuple[str, ...]) -> list[int]:
         """[CLS] text [SEP] text [SEP], with an equal share of the room for each text."""

@@ -4,10 +4,9 @@ import re
 
 from msgspec import Struct
 
-from lapse.rules.judges.cues import Cue, cues
-from lapse.rules.judges.sentences import Sentence, sentences
+from lapse.rules.language.cues import Cue, cues
+from lapse.rules.language.sentences import Sentence, sentences
 
-_CODE_BLOCK = r"(?m)^ *```(?!markdown|md|text|xml)\w+ *\n(?:(?! *```).*\n)* *```"
 _NOT_PROSE = r"^(?:#|//|/\*|```|[│├└])|(?:\{|\);)$"
 _ORDERS = (
     (r"do not|don['’]?t", "You must not"),
@@ -16,7 +15,7 @@ _ORDERS = (
 )
 
 
-class Clause(Struct, frozen=True):
+class Premise(Struct, frozen=True):
     """A sentence, or its part between semicolons: summaries string unrelated points together that way."""
 
     text: str
@@ -26,13 +25,15 @@ class Clause(Struct, frozen=True):
     def in_full(self) -> str:
         """A bullet under "Do not:" means the opposite of its own words, so it takes its heading along."""
         heading = self.sentence.heading
-        return f"{heading} {self.text}" if Cue.NEGATION in cues(heading) else self.text
+        if Cue.NEGATION in cues(heading):
+            return f"{heading} {self.text}"
+        return self.text
 
 
-def clauses(passage: str) -> list[Clause]:
+def clauses(passage: str) -> list[Premise]:
     """Each distinct clause of its prose. The models know no code, and read anything into a scrap of it."""
-    prose = (s for s in sentences(re.sub(_CODE_BLOCK, "", passage)) if not re.search(_NOT_PROSE, s.text))
-    found = (Clause(part.strip(), sentence) for sentence in prose for part in sentence.text.split("; "))
+    prose = (s for s in sentences(passage) if not re.search(_NOT_PROSE, s.text))
+    found = (Premise(part.strip(), sentence) for sentence in prose for part in sentence.text.split("; "))
     return [clause for clause in dict.fromkeys(found) if any(map(str.isalpha, clause.text))]
 
 

@@ -14,8 +14,9 @@ from lapse.rules.judges.semantic.features import (
     of_wording,
 )
 from lapse.rules.judges.semantic.models import Embedder, Entailer
-from lapse.rules.judges.semantic.phrasing import Clause, as_statement, plain
-from lapse.rules.judges.semantic.store import EMBEDDING, ENTAILMENT, ModelStore
+from lapse.rules.judges.semantic.phrasing import Premise, as_statement, plain
+from lapse.rules.judges.semantic.pinned import EMBEDDING, ENTAILMENT
+from lapse.rules.judges.semantic.store import ModelStore
 from lapse.rules.judges.semantic.transformer import Array
 
 RELATED = 0.15
@@ -27,7 +28,7 @@ _MOST_REMEMBERED = 20_000
 
 
 class Candidate(Struct, frozen=True):
-    clause: Clause
+    clause: Premise
     features: Features
 
     @property
@@ -42,7 +43,7 @@ class Retriever:
         self._store = store
         self._vectors: dict[str, Array] = {}
 
-    def candidates(self, rule: str, clauses: Sequence[Clause], least: float = RELATED) -> list[Candidate]:
+    def candidates(self, rule: str, clauses: Sequence[Premise], least: float = RELATED) -> list[Candidate]:
         """The few clauses whose similarity to the rule is `least` or more, closest first."""
         closest = self._closest(rule, clauses, least)
         if not closest:
@@ -60,7 +61,7 @@ class Retriever:
             for n, (similarity, clause) in enumerate(closest)
         ]
 
-    def _closest(self, rule: str, clauses: Sequence[Clause], least: float) -> list[tuple[float, Clause]]:
+    def _closest(self, rule: str, clauses: Sequence[Premise], least: float) -> list[tuple[float, Premise]]:
         if not clauses:
             return []
         wanted, *vectors = self._embed([plain(rule), *(plain(clause.text) for clause in clauses)])
@@ -73,7 +74,8 @@ class Retriever:
         """Every rule asks about the same clauses, and each summary repeats much of the one before."""
         if len(self._vectors) > _MOST_REMEMBERED:
             self._vectors.clear()
-        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+        if new:
             self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
         return [self._vectors[text] for text in texts]
 

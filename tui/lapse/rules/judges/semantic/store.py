@@ -1,32 +1,11 @@
-"""Which models the semantic judge uses, where their files are, and how they get there."""
+"""Finds the files of the semantic judge's models, and fetches those that are missing."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct
-
 from lapse.errors import LapseError
-
-CONFIG, TOKENIZER, WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
-
-
-class Model(Struct, frozen=True):
-    repository: str
-    revision: str
-    """Pinned, because the combiner's weights are fitted to this model's outputs."""
-    megabytes: int
-
-    @property
-    def name(self) -> str:
-        return self.repository.partition("/")[2]
-
-
-EMBEDDING = Model("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 91)
-ENTAILMENT = Model(
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb", 378
-)
-MODELS = (EMBEDDING, ENTAILMENT)
+from lapse.rules.judges.semantic.pinned import FILES, MODELS, Model
 
 
 class ModelStore:
@@ -40,7 +19,8 @@ class ModelStore:
 
     def fetch(self, model: Model) -> Path:
         """The folder that holds the model's files. The network is used only for files that are missing."""
-        if missing := self._missing(model):
+        missing = self._missing(model)
+        if missing:
             if self._folder:
                 raise LapseError(
                     f"no {', '.join(missing)} here; copy from the Hugging Face model {model.repository}",

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from lapse.rules.judges.semantic.store import CONFIG, WEIGHTS
+from lapse.rules.judges.semantic.pinned import CONFIG, WEIGHTS
 
 Array = NDArray[np.float32]
 
