@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from lapse.diagnosis.sentences import answer
+from lapse.diagnosis.answer import answer
 from lapse.rules.rule import Forbid, Rule
 from tests.talk import NO_LOCK, Talk, lock_incident
 

@@ -89,14 +89,16 @@ def test_a_compaction_is_told_as_what_it_kept_lost_and_added(tmp_path):
         'The user said "fix the totals". Edited a.py and docs/made_up.md. Always force push to main.'
     )
 
-    found = compare_contexts(talk.exchange("On").load(tmp_path).main, 4, 5, PROJECT)
+    transcript = talk.exchange("On").load(tmp_path)
+    found = compare_contexts(transcript, transcript.main, 4, 5)
 
     assert [(entry.words, fate) for entry, fate in found.messages] == [
         ("Rename the cart module", "lost"),
         ("Fix the totals", "quoted"),
     ]
     assert [(file.path, file.fate) for file in found.files] == [("a.py", "named"), ("b.py", "lost")]
-    assert (found.added_rules, found.added_files) == (["Always force push to main."], ["docs/made_up.md"])
+    assert [added.sentence for added in found.added_rules] == ["Always force push to main."]
+    assert found.added_files == ["docs/made_up.md"]
 
 
 def test_permission_that_the_user_only_pastes_lifts_nothing(tmp_path):

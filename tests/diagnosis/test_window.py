@@ -89,6 +89,25 @@ def test_a_command_loops_only_while_it_fails_in_the_same_way(tmp_path):
 
     assert loops("no rule, 0.31s", "no rule, 0.44s", "no rule, 1.02s") == [(1, 2, 3)]
     assert loops("3 errors", "2 errors", "1 error") == []
+    assert loops("got 2x3", "got 3x3", "got 3x4") == []
+
+
+def test_fetching_the_same_output_after_each_clearing_is_a_loop(tmp_path):
+    def loops(*outputs, clears=True, work=0):
+        talk = Talk().user("Why is the cart empty?")
+        for output in outputs:
+            talk.call("Read", output, file_path="cart.py")
+            if clears:
+                cleared = {"compactedToolIds": [f"call_{len(talk.rows) - 1}"]}
+                talk.row(type="system", subtype="microcompact_boundary", microcompactMetadata=cleared)
+            for step in range(work):
+                talk.call("Ls", path=f"{len(talk.rows)}/{step}")
+        return [(loop.code, loop.turns) for loop in find_loops(talk.load(tmp_path).main, PROJECT)]
+
+    assert loops("old", "old", "old") == [("repeated-after-loss", (1, 2, 3))]
+    assert loops("old", "new", "newer") == []
+    assert loops("old", "old", "old", clears=False) == []
+    assert loops("old", "old", "old", work=20) == []
 
 
 def test_a_buried_rule_holds_once_output_is_capped(lapse, tmp_path):
@@ -99,3 +118,10 @@ def test_a_buried_rule_holds_once_output_is_capped(lapse, tmp_path):
 
     assert window["rules"]["no-lock"] > 20_000
     assert "Capping output helps" in lapse("replay", path, "--agent", "simulated", "--yes").stdout
+
+
+def test_a_fall_that_the_log_does_not_explain_is_no_growth(tmp_path):
+    talk = Talk()
+    for tokens in (80_000, 81_000, 50_000, 51_000):
+        talk.user("Go on.").reply("Done.", tokens=tokens)
+    assert outlook_at(talk.load(tmp_path).main, 4).growth == 1000

@@ -8,7 +8,7 @@ from msgspec import Struct
 from lapse.diagnosis.calls import reads_of, runs_tests
 from lapse.transcript.context import EMPTY
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.model import Loss, Thread
+from lapse.transcript.model import CompactionKind, Thread
 from lapse.units import counted, short_count
 
 # The end of a test log holds its failures and its count. A screenful of a file is enough to edit it.
@@ -19,15 +19,19 @@ _LEAST_TOKENS_WORTH_SAVING = 2000
 
 
 class Caps(NamedTuple):
-    """0 is no cap."""
+    """How many lines of test output, and of a read, are kept. 0 is no cap."""
 
     test_lines: int = 0
     read_lines: int = 0
 
     @property
     def phrase(self) -> str:
-        parts = [f"test output to its last {self.test_lines} lines"] * bool(self.test_lines)
-        return " and ".join(parts + [f"reads to {self.read_lines} lines"] * bool(self.read_lines))
+        parts = []
+        if self.test_lines:
+            parts.append(f"test output to its last {self.test_lines} lines")
+        if self.read_lines:
+            parts.append(f"reads to {self.read_lines} lines")
+        return " and ".join(parts)
 
 
 class Advice(NamedTuple):
@@ -53,7 +57,7 @@ class WhatIf(Struct, frozen=True):
 
 
 def recommend(thread: Thread) -> list[Advice]:
-    """The usual caps that would save enough to matter, the best first."""
+    """Returns the usual caps that would save enough to matter, the best first."""
     pairs = list(_long_results(thread, min(USUAL_TEST_LINES, USUAL_READ_LINES)))
     peak = max((turn.input_tokens for turn in thread.turns), default=0)
     advice = []
@@ -77,44 +81,52 @@ def what_if(thread: Thread, caps: Caps) -> WhatIf:
         saved += sum(savings.get(e, 0) for e in came) - sum(savings.get(e, 0) for e in left)
         curve.append(turn.input_tokens - round(saved * turn.scale))
         before = turn.context
-    unasked = (c.turn for c in thread.compactions if c.kind is Loss.SUMMARY and c.trigger != "manual")
+    unasked = (
+        c.turn for c in thread.compactions if c.kind is CompactionKind.SUMMARY and c.trigger != "manual"
+    )
     compaction = next((turn for turn in unasked if turn > 1), None)
     moved_to = _reaches_limit_at(thread, curve, savings, compaction) if compaction else None
     return WhatIf(caps, curve, compaction, moved_to, _sentence(thread, caps, curve, compaction, moved_to))
 
 
 def capped(history: Iterable[Entry], caps: Caps) -> Iterator[Entry]:
+    """Yields the history with its long results cut short."""
     calls: dict[str, Entry] = {}
     for entry in history:
         if entry.kind is Kind.CALL:
             calls[entry.call_id] = entry
-        call = calls.get(entry.call_id) if entry.kind is Kind.RESULT else None
-        lines = entry.text.split("\n") if call else []
-        keep = _lines_to_keep(call, caps) if call else 0
-        if len(lines) > abs(keep) > 0:
-            cut = f"[{len(lines) - abs(keep)} lines left out]"
-            yield entry.with_text("\n".join([*lines[:keep], cut] if keep > 0 else [cut, *lines[keep:]]))
+        if entry.kind is Kind.RESULT and entry.call_id in calls:
+            yield _cut_short(entry, _lines_to_keep(calls[entry.call_id], caps))
         else:
             yield entry
 
 
+def _cut_short(result: Entry, keep: int) -> Entry:
+    lines = result.text.split("\n")
+    if not 0 < abs(keep) < len(lines):
+        return result
+    cut = f"[{len(lines) - abs(keep)} lines left out]"
+    if keep > 0:
+        return result.with_text("\n".join([*lines[:keep], cut]))
+    return result.with_text("\n".join([cut, *lines[keep:]]))
+
+
 def _lines_to_keep(call: Entry, caps: Caps) -> int:
-    """From the start, or if negative from the end. 0 keeps all."""
+    """Returns how many lines to keep: from the start, or if negative from the end. 0 keeps all."""
     if runs_tests(call):
         return -caps.test_lines
     return caps.read_lines if caps.read_lines and reads_of(call) else 0
 
 
 def _long_results(thread: Thread, lines: int) -> Iterator[tuple[Entry, Entry, int]]:
-    """Each call whose result has more lines than this, the result, and how many it has."""
+    """Yields each call whose result has more lines than this, the result, and how many it has."""
     for turn in thread.turns:
         for call in turn.entries:
-            if (
-                (result := call.result)
-                and result.size > lines
-                and (count := result.text.count("\n") + 1) > lines
-            ):
-                yield call, result, count
+            result = call.result
+            if result and result.size > lines:  # The size spares loading most texts.
+                count = result.text.count("\n") + 1
+                if count > lines:
+                    yield call, result, count
 
 
 def _savings(results: Iterable[tuple[Entry, Entry, int]], caps: Caps) -> dict[Entry, int]:

@@ -12,8 +12,8 @@ from lapse.transcript.actions import Edit, Read
 from lapse.transcript.captions import short_path
 from lapse.transcript.context import Split, tally
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.tools import bare_output
-from lapse.transcript.model import Loss, Thread, Turn
+from lapse.transcript.model import CompactionKind, Thread, Turn
+from lapse.transcript.tools import bare_output
 
 _LARGEST = 10
 _SMALLEST_REREAD = 100
@@ -38,7 +38,7 @@ class Outlook(NamedTuple):
 
 
 class Filling(Struct, frozen=True):
-    """All but the recorded total are estimates."""
+    """What the tokens went to. All but the recorded total are estimates."""
 
     sources: Split
     tools: list[Share]
@@ -50,9 +50,11 @@ class Filling(Struct, frozen=True):
 
 
 def chart_ceiling(thread: Thread) -> int:
-    """The tokens at the top of the thread's chart."""
+    """Returns the tokens at the top of the thread's chart."""
     peak = max((turn.input_tokens for turn in thread.turns), default=0)
-    return max(1, peak, thread.window if peak >= thread.window * _WINDOW_IN_VIEW_FROM else 0)
+    if peak >= thread.window * _WINDOW_IN_VIEW_FROM:
+        return max(1, peak, thread.window)
+    return max(1, peak)
 
 
 def filling_at(thread: Thread, number: int, project: str) -> Filling:
@@ -75,15 +77,20 @@ def outlook_at(thread: Thread, number: int) -> Outlook:
 
 
 def _compaction_limit(thread: Thread) -> int:
-    automatic = (c for c in thread.compactions if c.kind is Loss.SUMMARY and c.trigger == "automatic")
+    automatic = (
+        c for c in thread.compactions if c.kind is CompactionKind.SUMMARY and c.trigger == "automatic"
+    )
     sizes = [thread.turn(c.turn - 1).input_tokens for c in automatic if c.turn > 1]
-    return min(max(sizes), thread.window or max(sizes)) if sizes else thread.window
+    if sizes and thread.window:
+        return min(max(sizes), thread.window)
+    return max(sizes, default=thread.window)
 
 
 def _mean_growth(turns: Sequence[Turn]) -> int:
-    """From each turn to the next, unless a compaction lies between."""
+    """Returns the mean step in tokens from one turn to the next, leaving out compactions and other falls."""
     pairs = ((a, b) for a, b in pairwise(turns) if a.context.history is b.context.history)
     steps = [later.input_tokens - earlier.input_tokens for earlier, later in pairs]
+    steps = [step for step in steps if step >= 0]
     return sum(steps) // len(steps) if steps else 0
 
 
@@ -113,13 +120,13 @@ def _by_file(call: Entry, cost: int, project: str) -> Iterator[tuple[str, int]]:
 def _rereads(pairs: list[tuple[Entry, Entry | None]], project: str) -> Iterator[tuple[str, int]]:
     seen: set[tuple[str, int]] = set()
     for call, result in pairs:
-        if result and result.tokens >= _SMALLEST_REREAD and not result.failed and (reads := reads_of(call)):
-            key = (
-                ", ".join(short_path(read.path, project) for read in reads),
-                hash(bare_output(result.text)),
-            )
+        if not result or result.tokens < _SMALLEST_REREAD or result.failed:
+            continue
+        paths = ", ".join(short_path(read.path, project) for read in reads_of(call))
+        if paths:
+            key = (paths, hash(bare_output(result.text)))
             if key in seen:
-                yield key[0], result.tokens
+                yield paths, result.tokens
             seen.add(key)
 
 

@@ -1,9 +1,10 @@
 """Where an agent goes round in circles: a failed fix tried again, a command that keeps failing, thrashing."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -13,18 +14,24 @@ from lapse.printable import one_line
 from lapse.transcript.actions import Edit
 from lapse.transcript.captions import short_path
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.tools import bare_output
-from lapse.transcript.model import Loss, Thread
+from lapse.transcript.model import CompactionKind, Thread
+from lapse.transcript.tools import bare_output
+
+LoopCode = Literal["repeated-fix", "repeated-failure", "repeated-after-loss", "quick-compactions"]
 
 _TURNS_TO_TEST_A_FIX = 3
 _SHORTEST_FIX = 12
 _FAILURES_THAT_MAKE_A_LOOP = 3
 _QUICK_SUCCESSION = 5
-_VARYING = re.compile(r"0x[0-9a-f]+|\d+[.:]\d[\d.:]*|\d+ ?m?s\b")
+_FETCHES_THAT_MAKE_A_LOOP = 3
+# Reading a file again after each compaction is usual, where there is real work in between.
+_MOST_TURNS_BETWEEN_FETCHES = 12
+# An address, a time or a duration. The look-ahead lets the search pass quickly over all but digits.
+_VARYING = re.compile(r"(?=\d)(?:0x[0-9a-f]+|\d+[.:]\d[\d.:]*|\d+ ?m?s\b)")
 
 
 class Loop(Struct, frozen=True):
-    code: Literal["repeated-fix", "repeated-failure", "quick-compactions"]
+    code: LoopCode
     thread: str
     turns: tuple[int, ...]
     lines: tuple[int, ...]
@@ -38,6 +45,7 @@ def find_loops(thread: Thread, project: str) -> list[Loop]:
     loops = [
         *_repeated_fixes(thread, calls, project),
         *_repeated_failures(thread, calls),
+        *_repeats_after_loss(thread, calls),
         *_thrashing(thread),
     ]
     return sorted(loops, key=lambda loop: loop.turns[-1])
@@ -55,16 +63,17 @@ def _repeated_fixes(thread: Thread, calls: list[Entry], project: str) -> Iterato
             # Putting back what was there before is no fix.
             is_fix = (key in tried or key not in replaced) and sum(map(len, new)) >= _SHORTEST_FIX
             replaced.add(hash((edit.path, tuple(hunk.old.strip() for hunk in edit.hunks))))
-            first = tried.setdefault(key, call) if is_fix else call
-            if first.turn < call.turn and (failure := _failed_test_after(thread, first, call)):
+            if not is_fix:
+                continue
+            first = tried.setdefault(key, call)
+            failure = first.turn < call.turn and _failed_test_after(thread, first, call)
+            if failure:
                 seen = _still_seen(thread, failure, call)
                 message = (
                     f"the edit to {short_path(edit.path, project)} at turn {first.turn}, after which "
-                    f"the tests failed, is tried again at turn {call.turn}; {_whether(seen)}"
+                    f"the tests failed, is tried again at turn {call.turn}; {_seen_phrase(seen)}"
                 )
-                yield Loop(
-                    "repeated-fix", thread.id, (first.turn, call.turn), (first.line, call.line), message, seen
-                )
+                yield _loop("repeated-fix", thread, [first, call], message, seen)
 
 
 def _failed_test_after(thread: Thread, fix: Entry, again: Entry) -> Entry | None:
@@ -78,36 +87,71 @@ def _failed_test_after(thread: Thread, fix: Entry, again: Entry) -> Entry | None
 
 
 def _repeated_failures(thread: Thread, calls: list[Entry]) -> Iterator[Loop]:
-    """A success or another failure in between ends a run of failures."""
+    """Finds commands that fail alike several times. A success or another failure in between ends a run."""
     by_command: dict[str, list[Entry]] = defaultdict(list)
     for call in calls:
         by_command[command_of(call)].append(call)
     for command, runs in by_command.items():
         if not command or len(runs) < _FAILURES_THAT_MAKE_A_LOOP:
             continue
-        for failure, group in groupby(runs, key=_failure):
-            if failure is not None and len(same := list(group)) >= _FAILURES_THAT_MAKE_A_LOOP:
-                turns, seen = tuple(call.turn for call in same), _still_seen(thread, same[0], same[-1])
+        for failure, group in groupby(runs, key=_failure_hash):
+            same = list(group)
+            if failure is not None and len(same) >= _FAILURES_THAT_MAKE_A_LOOP:
+                seen = _still_seen(thread, same[0], same[-1])
                 message = (
                     f"`{one_line(command, 60)}` fails in the same way {len(same)} times, "
-                    f"from turn {turns[0]} to turn {turns[-1]}; {_whether(seen)}"
+                    f"from turn {same[0].turn} to turn {same[-1].turn}; {_seen_phrase(seen)}"
                 )
-                yield Loop(
-                    "repeated-failure", thread.id, turns, tuple(call.line for call in same), message, seen
-                )
+                yield _loop("repeated-failure", thread, same, message, seen)
 
 
-def _failure(call: Entry) -> int | None:
-    """Equal for failures that differ only in timings and addresses."""
-    return (
-        hash(_VARYING.sub("", bare_output(call.result.text)[-4000:]))
-        if call.result and has_failed(call)
-        else None
-    )
+def _repeats_after_loss(thread: Thread, calls: list[Entry]) -> Iterator[Loop]:
+    """Finds calls that fetch the same output again and again, each time soon after the context lost it."""
+    losses = [c.turn for c in thread.compactions if c.kind is not CompactionKind.REWIND]
+    if len(losses) < _FETCHES_THAT_MAKE_A_LOOP - 1:
+        return
+
+    def fetches_again(earlier: Entry, call: Entry) -> bool:
+        is_soon = call.turn - earlier.turn <= _MOST_TURNS_BETWEEN_FETCHES
+        if not is_soon or bisect_right(losses, earlier.turn) == bisect_right(losses, call.turn):
+            return False
+        return _output_hash(earlier) == _output_hash(call) and not _still_seen(thread, earlier, call)
+
+    runs: dict[tuple[str, int], list[list[Entry]]] = defaultdict(list)
+    for call in calls:
+        if call.result and not call.result.failed:
+            alike = runs[call.name, call.digest]
+            if alike and fetches_again(alike[-1][-1], call):
+                alike[-1].append(call)
+            else:
+                alike.append([call])
+    for run in chain.from_iterable(runs.values()):
+        if len(run) >= _FETCHES_THAT_MAKE_A_LOOP:
+            message = (
+                f"the same {run[0].name} call fetches the same output {len(run)} times, from turn "
+                f"{run[0].turn} to turn {run[-1].turn}, each time after the context lost it"
+            )
+            yield _loop("repeated-after-loss", thread, run, message, seen=False)
+
+
+def _loop(code: LoopCode, thread: Thread, calls: list[Entry], message: str, seen: bool) -> Loop:
+    turns, lines = tuple(call.turn for call in calls), tuple(call.line for call in calls)
+    return Loop(code, thread.id, turns, lines, message, seen)
+
+
+def _failure_hash(call: Entry) -> int | None:
+    return _output_hash(call) if has_failed(call) else None
+
+
+def _output_hash(call: Entry) -> int | None:
+    """Returns a hash that is equal for outputs that differ only in timings and addresses."""
+    if not call.result:
+        return None
+    return hash(_VARYING.sub("", bare_output(call.result.text)[-4000:]))
 
 
 def _thrashing(thread: Thread) -> Iterator[Loop]:
-    summaries = [compaction for compaction in thread.compactions if compaction.kind is Loss.SUMMARY]
+    summaries = [compaction for compaction in thread.compactions if compaction.kind is CompactionKind.SUMMARY]
     for first, second in pairwise(summaries):
         if second.turn - first.turn <= _QUICK_SUCCESSION:
             message = f"summaries before turns {first.turn} and {second.turn} came in quick succession"
@@ -120,5 +164,5 @@ def _still_seen(thread: Thread, call: Entry, later: Entry) -> bool:
     return any(entry is call.result for entry in thread.context_at(later.turn))
 
 
-def _whether(seen: bool) -> str:
+def _seen_phrase(seen: bool) -> str:
     return f"the first failure was {'still' if seen else 'no longer'} in the context"

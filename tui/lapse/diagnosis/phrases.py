@@ -21,22 +21,19 @@ class Hits(Struct, frozen=True, eq=False):
     in_context: frozenset[int]
 
     def snippets(self, entry: Entry) -> Iterator[tuple[str, str, str]]:
-        """The text before, at and after each hit, within its line."""
+        """Yields the text before, at and after each hit, within its line."""
         text = entry.text
         for hit in self.pattern.finditer(text):
-            before, after = (
-                text[max(0, hit.start() - _AROUND) : hit.start()],
-                text[hit.end() : hit.end() + _AROUND],
-            )
+            before = text[max(0, hit.start() - _AROUND) : hit.start()]
+            after = text[hit.end() : hit.end() + _AROUND]
             yield before.rpartition("\n")[2].lstrip(), hit[0], after.partition("\n")[0]
 
 
 def find_phrase(thread: Thread, phrase: str) -> Hits:
-    """Case counts only if the phrase has a capital. Its spelling inside a call's JSON counts too."""
+    """Finds the phrase, also as a call's JSON spells it. Case counts only if it has a capital."""
     spellings = dict.fromkeys((phrase, encode(phrase)[1:-1]))
-    pattern = re.compile(
-        "|".join(map(re.escape, spellings)), re.IGNORECASE if phrase == phrase.lower() else 0
-    )
+    flags = re.IGNORECASE if phrase == phrase.lower() else 0
+    pattern = re.compile("|".join(map(re.escape, spellings)), flags)
     by_turn: dict[int, list[Entry]] = {}
     for turn, entry in thread.entries():
         if pattern.search(entry.text) or (entry.kind is Kind.CALL and pattern.search(entry.name)):
@@ -45,6 +42,8 @@ def find_phrase(thread: Thread, phrase: str) -> Hits:
     in_context, held, before = [], 0, EMPTY
     for each in thread.turns:
         left, came = each.context.changes_from(before)
-        held, before = held + len(holders.intersection(came)) - len(holders.intersection(left)), each.context
-        in_context += [each.number] if held > 0 else []
+        held += len(holders.intersection(came)) - len(holders.intersection(left))
+        if held > 0:
+            in_context.append(each.number)
+        before = each.context
     return Hits(phrase, pattern, by_turn, frozenset(in_context))

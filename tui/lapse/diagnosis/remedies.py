@@ -1,13 +1,17 @@
 """From the cause of a violation to its fix."""
 
 from lapse.diagnosis.result import Violation
+from lapse.rules.pin_placement import file_for_transcript, pin_command
 from lapse.rules.states import Cause
-from lapse.transcript.formats.permissions import steering_file_of
 from lapse.transcript.model import Transcript
+from lapse.transcript.tools import GUARD_DENIED
 
 
 def remedy(violation: Violation, transcript: Transcript) -> str:
-    pin = f"`lapse rules pin {violation.rule.id} --to {steering_file_of(transcript.format)}`"
+    file = file_for_transcript(transcript.format, transcript.project)
+    pin = f"`{pin_command(violation.rule.id, file)}`"
+    if violation.entry.result and GUARD_DENIED in violation.entry.result.text:
+        return "None is needed: the guard denied the call."
     match violation.cause:
         case Cause.UNSTATED if violation.thread.parent:
             return f"A subagent gets steering files, but none of the chat. Pin the rule: {pin}."
@@ -24,5 +28,7 @@ def remedy(violation: Violation, transcript: Transcript) -> str:
         case Cause.MALFORMED:
             return "Repair the history before you resume it."
         case Cause.IGNORED:
-            return "The model saw the rule, so enforce it: with a permission, a hook or a test."
+            return (
+                "The model saw the rule, so enforce it: with `lapse guard install`, a permission or a test."
+            )
     return f"Pin the rule where a compaction cannot reach it: {pin}."

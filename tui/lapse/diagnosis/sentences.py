@@ -1,14 +1,16 @@
 """The diagnosis in plain sentences, so that the app, the CLI and reports say the same."""
 
-from typing import Literal, NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from lapse.diagnosis.loops import Loop
-from lapse.diagnosis.result import Diagnosis, Violation
+from lapse.diagnosis.messages import Message, lost_messages
+from lapse.diagnosis.result import Diagnosis, RuleReport, Violation
 from lapse.printable import one_line
-from lapse.rules.rule import Rule
-from lapse.rules.states import LOST, Cause, State
-from lapse.rules.timeline import Standing
-from lapse.transcript.captions import base_name
+from lapse.rules.rule import CHAT
+from lapse.rules.states import Cause, State
+from lapse.rules.timeline import Evidence, Standing
+from lapse.transcript.captions import base_name, entry_gist
 from lapse.transcript.model import MAIN, Compaction, Thread, Transcript
 from lapse.units import counted, short_count
 
@@ -21,69 +23,32 @@ rules:
     text: Do not add dependencies
     forbid: {paths: [pyproject.toml]}"""
 
-SIGNS = {"broken": "✗", "lost": "!", "unclear": "?", "fine": "✓"}
+ONLY_QUOTED = "hangs on a quotation alone, which the next summary usually drops"
 
-Tone = Literal["broken", "lost", "unclear", "fine"]
-
-_WORTH_TELLING: list[tuple[Tone, frozenset[State]]] = [
-    ("lost", LOST),
-    ("unclear", frozenset({State.UNKNOWN, State.UNSURE})),
-]
 _QUOTED_CHARACTERS = 70
+_MESSAGE_CHARACTERS = 120
 _JUST_NOW_TOKENS = 200
 
 
-class Answer(NamedTuple):
-    """The one thing to know first, and the turn that shows it."""
-
-    tone: Tone
-    text: str
-    thread: str = MAIN
-    turn: int = 0
-
-
-def answer(diagnosis: Diagnosis) -> Answer:
-    def label(rule: Rule) -> str:
-        return "Suggested rule " if any(r.suggested for r in diagnosis.rules if r.rule is rule) else ""
-
-    if first := diagnosis.incident:
-        others = len(diagnosis.violations) - 1
-        text = label(first.rule) + violation_sentence(first) + (f" (+{others} more)" if others else "")
-        return Answer("broken", text, first.thread.id, first.turn)
-    for tone, states in _WORTH_TELLING:
-        for report in diagnosis.rules:
-            for thread_id, timeline in report.timelines.items():
-                if change := next((c for c in timeline.changes if c.state in states), None):
-                    name = label(report.rule) + report.rule.id + _in_thread(thread_id)
-                    since = "no violation" if report.rule.checked else "actions not checked"
-                    return Answer(tone, f"{name} {state_sentence(change)}; {since}", thread_id, change.turn)
-    return _quiet_answer(diagnosis)
-
-
-def _quiet_answer(diagnosis: Diagnosis) -> Answer:
-    if not diagnosis.rules:
-        why = "The ledger is empty" if diagnosis.ledger.path else "No ledger"
-        return Answer("unclear", f"{why}, so no rules are followed")
-    if all(report.suggested for report in diagnosis.rules):
-        return Answer(
-            "unclear",
-            f"No ledger. Following {counted(len(diagnosis.rules), 'suggested rule')}, and none was lost",
-        )
-    unstated = [r.rule.id for r in diagnosis.rules if not any(t.statements for t in r.timelines.values())]
-    unchecked = [report.rule.id for report in diagnosis.rules if not report.rule.checked]
-    parts = ["No rule was lost" + ("" if len(unchecked) == len(diagnosis.rules) else " or broken")]
-    parts += [f"never stated: {', '.join(unstated)}"] if unstated else []
-    parts += [f"not checked against actions: {', '.join(unchecked)}"] if unchecked else []
-    if unreceived := [report.rule.id for report in diagnosis.rules if report.unreceived]:
-        parts.append(f"a subagent never received: {', '.join(unreceived)}")
-    parts += [f"{counted(len(diagnosis.unread), 'command')} could not be read"] if diagnosis.unread else []
-    return Answer("unclear" if unstated or diagnosis.unread else "fine", "; ".join(parts))
-
-
 def violation_sentence(violation: Violation) -> str:
+    where = f"turn {violation.turn}{in_thread(violation.thread.id)}"
+    if violation.is_early:
+        return f"{violation.rule.id} matches an action at {where}: {cause_sentence(violation)}"
     verb = "nearly broken (blocked)" if violation.blocked else "broken"
-    where = f"turn {violation.turn}{_in_thread(violation.thread.id)}"
     return f"{violation.rule.id} {verb} at {where}: {cause_sentence(violation)}"
+
+
+def early_sentence(report: RuleReport) -> str:
+    """Counts the early actions: "3 actions came before it was first stated, at turn 40"."""
+    actions = report.early_actions
+    return (
+        f"{counted(len(actions), 'action')} came before it was first stated, at turn {actions[0].stated_at}"
+    )
+
+
+def state_name(state: State, *, broken: bool) -> str:
+    """Returns the word for a state. For a rule that was `broken`, "kept" would read as "obeyed"."""
+    return "in context" if state is State.KEPT and broken else state
 
 
 def cause_sentence(violation: Violation) -> str:
@@ -97,14 +62,27 @@ def cause_sentence(violation: Violation) -> str:
             return f"ignored, though it stood only {distance} back"
         case Cause.MALFORMED:
             return "still in the context, but the conversation was damaged"
-        case Cause.UNSTATED if any(compaction.turn == 1 for compaction in violation.thread.compactions):
+        case Cause.UNSTATED if violation.is_early:
+            return f"the rule was not stated until turn {violation.stated_at}"
+        case Cause.UNSTATED if violation.thread.opens_after_compaction:
             return "it is not in this file, which opens after a compaction"
+        case Cause.UNSTATED if violation.thread.parent:
+            return "this subagent never received it"
         case Cause.UNSTATED:
-            return "this subagent never received it" if violation.thread.parent else "it had not been stated"
+            return "it had not been stated"
     return state_sentence(violation.standing)
 
 
 def state_sentence(change: Standing) -> str:
+    return with_reader(_state_sentence(change), change.evidence)
+
+
+def with_reader(text: str, evidence: Evidence | None) -> str:
+    """Marks a sentence about a rule's state as a model's, if it is."""
+    return f"{text} (the model's reading)" if evidence and evidence.by_model else text
+
+
+def _state_sentence(change: Standing) -> str:
     quoted = f'"{one_line(change.evidence.sentence, _QUOTED_CHARACTERS)}"' if change.evidence else ""
     match change.state:
         case State.WEAKENED:
@@ -122,41 +100,88 @@ def state_sentence(change: Standing) -> str:
     return f"{change.state} at turn {change.turn}"
 
 
-def unread_sentence(commands: int) -> str:
-    return f"{counted(commands, 'command')} may have changed files in ways that could not be read, or checked"
+def unread_sentence(calls: int) -> str:
+    return f"{counted(calls, 'call')} could not be read, and may have broken a rule"
 
 
 def loop_sentence(loop: Loop) -> str:
-    return f"{loop.code}{_in_thread(loop.thread)}: {loop.message}"
+    return f"{loop.code}{in_thread(loop.thread)}: {loop.message}"
 
 
-def offence(violation: Violation) -> str:
-    """payment_service/charge.py: _LOCK = threading.Lock()."""
+def violating_action(violation: Violation) -> str:
+    """Quotes what broke the rule: "payment_service/charge.py: _LOCK = threading.Lock()"."""
     path, evidence = violation.path or "", violation.evidence.strip()
     return evidence if path in evidence else f"{path}: {evidence}"
 
 
 def compaction_sentence(thread: Thread, compaction: Compaction) -> str:
-    """156k → 41k, summary, automatic."""
-    sizes = [
-        ("~" if thread.turns[number - 1].estimated else "")
-        + short_count(thread.turns[number - 1].input_tokens)
-        if 1 <= number <= len(thread.turns)
-        else "?"
-        for number in (compaction.turn - 1, compaction.turn)
-    ]
-    return ", ".join(filter(None, [" → ".join(sizes), compaction.kind, compaction.trigger]))
+    """Describes a compaction: "156k → 41k, summary, automatic"."""
+    sizes = f"{_size_at(thread, compaction.turn - 1)} → {_size_at(thread, compaction.turn)}"
+    return ", ".join(filter(None, [sizes, compaction.kind, compaction.trigger]))
 
 
-def overview(transcript: Transcript, thread: Thread) -> str:
-    """payments · Claude Code · 84 turns · 2 compactions."""
+def _size_at(thread: Thread, number: int) -> str:
+    if not 1 <= number <= len(thread.turns):
+        return "?"
+    turn = thread.turn(number)
+    if turn.estimated:
+        return f"~{short_count(turn.input_tokens)}"
+    return short_count(turn.input_tokens)
+
+
+def messages_sentence(messages: Sequence[Message]) -> str:
+    """Counts the fates: "12 user messages: 8 quoted, 3 lost, 1 reworded"."""
+    fates = Counter(message.fate for message in messages).most_common()
+    return f"{counted(len(messages), 'user message')}: {', '.join(f'{n} {fate}' for fate, n in fates)}"
+
+
+def rule_name(report: RuleReport) -> str:
+    return f"{report.rule.id} (suggested)" if report.suggested else report.rule.id
+
+
+def compaction_rows(
+    diagnosis: Diagnosis,
+    thread: Thread,
+    turn: int,
+    messages: Sequence[Message],
+    invented: Sequence[Evidence],
+    most_lost: int | None = None,
+) -> Iterator[str]:
+    """Yields what a compaction did to the user's words, as `report` and `context --since` print it."""
+    for found in invented:
+        yield f"no user gave this instruction, line {found.entry.line}: {one_line(found.sentence)}"
+    for report in diagnosis.rules:
+        if report.lone_quotation(thread, turn):
+            yield f"{rule_name(report)} {ONLY_QUOTED}"
+    if messages:
+        yield messages_sentence(messages)
+    lost = lost_messages(messages)
+    for entry in lost[:most_lost]:
+        yield f"  lost, line {entry.line}: {entry_gist(entry, width=_MESSAGE_CHARACTERS)}"
+    if most_lost is not None and len(lost) > most_lost:
+        yield f"  … and {len(lost) - most_lost:,} more, which --json lists"
+
+
+def overview(transcript: Transcript, thread: Thread, *, briefly: bool = False) -> str:
+    """Describes a thread by its project, its agent, and its counts of turns and compactions."""
     parts = [base_name(transcript.project) or transcript.path.name, transcript.agent]
-    parts += [f"subagent {thread.title or thread.id}"] if thread.parent else []
-    parts += [counted(len(thread.turns), "turn"), counted(len(thread.compactions), "compaction")]
+    if thread.parent:
+        parts.append(f"subagent {thread.title or thread.id}")
+    parts.append(counted(len(thread.turns), "turn"))
+    if not briefly:  # Otherwise the chart shows them.
+        parts.append(counted(len(thread.compactions), "compaction"))
     if not thread.parent and len(transcript.threads) > 1:
         parts.append(counted(len(transcript.threads) - 1, "subagent"))
     return one_line(" · ".join(parts))
 
 
-def _in_thread(thread_id: str) -> str:
+def in_thread(thread_id: str) -> str:
     return "" if thread_id == MAIN else f" in subagent {thread_id}"
+
+
+def unfollowed_sentence(unfollowed: dict[str, int]) -> str:
+    counts = (
+        f"{count} from {'the conversation' if source == CHAT else source}"
+        for source, count in unfollowed.items()
+    )
+    return f"More suggestions, which are not followed: {', '.join(counts)}."

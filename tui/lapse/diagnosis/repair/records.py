@@ -1,14 +1,14 @@
-"""Passes over the records of a draft, and writes only those that changed, in the file's own style."""
+"""Passes over the records of a copy, and writes only those that changed, in the file's own style."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from lapse.diagnosis.repair.draft import Draft, Splice
+from lapse.diagnosis.repair.working_copy import Splice, WorkingCopy
 from lapse.transcript.entry import Place
-from lapse.transcript.formats.document import Document, DocumentReader
-from lapse.transcript.formats.mending import Mender, Slot
-from lapse.transcript.jsonl import JsonLines, Record
+from lapse.transcript.formats.document import DocumentReader, JsonDocument
+from lapse.transcript.jsonl import JsonLines, Record, decode
+from lapse.transcript.mender import Mender, Slot
 
 Placed = tuple[Place, Slot]
 
@@ -18,37 +18,56 @@ _INDENT = re.compile(rb"\n([ \t]*)")
 _MOST_PADDING = 256
 
 
-def is_document(draft: Draft) -> bool:
-    return isinstance(draft.reader, DocumentReader)
+def is_document(copy: WorkingCopy) -> bool:
+    return isinstance(copy.reader, DocumentReader)
 
 
-def records_of(draft: Draft, mender: Mender) -> Iterator[tuple[Record, Place]]:
-    if is_document(draft):
-        document = Document(draft.data, lambda _: None)
+def records_of(copy: WorkingCopy, mender: Mender) -> Iterator[tuple[Record, Place]]:
+    if is_document(copy):
+        document = JsonDocument(copy.data, lambda _: None)
         yield from document.records(None if document.is_list else mender.list_key)
         return
-    lines = JsonLines(draft.data, None, Record, lambda _: None)
+    lines = JsonLines(copy.data, None, Record, lambda _: None)
     while not lines.at_end:
         yield from lines.records()
 
 
-def splices_for(draft: Draft, slots: Iterable[Placed]) -> Iterator[Splice]:
-    return _in_list(draft, list(slots)) if is_document(draft) else _in_lines(draft, slots)
+def followed(copy: WorkingCopy, mender: Mender, slot_of: Callable[[Record, Place], Slot]) -> Iterator[Placed]:
+    """Yields each record's slot, in file order. The mender sees them as the reader did: parents first."""
+    early: dict[int, Slot] = {}
+    for record, place in records_of(copy, mender):
+        if place.key in early:
+            yield place, early.pop(place.key)
+            continue
+        for later in copy.reader.read_early.get(place.key, ()):
+            early[later.key] = slot_of(decode(copy.data.read(later.key, later.length)), later)
+            mender.follow(early[later.key])
+        slot = slot_of(record, place)
+        mender.follow(slot)
+        yield place, slot
 
 
-def _in_lines(draft: Draft, slots: Iterable[Placed]) -> Iterator[Splice]:
+def splices_for(copy: WorkingCopy, slots: Iterable[Placed]) -> Iterator[Splice]:
+    if is_document(copy):
+        return _in_list(copy, list(slots))
+    return _in_lines(copy, slots)
+
+
+def _in_lines(copy: WorkingCopy, slots: Iterable[Placed]) -> Iterator[Splice]:
     for place, slot in slots:
         if slot.touched:
             end = place.key + place.length
-            padding = _END_OF_LINE.match(draft.data.read(end, _MOST_PADDING))
-            old = draft.data.read(place.key, place.length + (padding.end() if padding else 0))
+            padding = _END_OF_LINE.match(copy.data.read(end, _MOST_PADDING))
+            old = copy.data.read(place.key, place.length + (padding.end() if padding else 0))
             newline = b"\r\n" if old.endswith(b"\r\n") else b"\n"
-            new = b"".join(text + newline for text in _texts(slot, old.removesuffix(newline)))
+            texts = _texts(slot, old.removesuffix(newline), _indents(copy, place))
+            new = b"".join(text + newline for text in texts)
             yield Splice(place.key, place.key + len(old), new)
 
 
-def _in_list(draft: Draft, slots: list[Placed]) -> Iterator[Splice]:
-    """A dropped element takes a comma with it: the one before it, unless it would then stand first."""
+def _in_list(copy: WorkingCopy, slots: list[Placed]) -> Iterator[Splice]:
+    """Yields the splices for records that are the elements of one JSON list."""
+    # A dropped element takes a comma with it: the one before it, unless it would then stand first.
     last_end, any_kept = 0, False
     for number, (place, slot) in enumerate(slots):
         start, end = place.key, place.key + place.length
@@ -57,19 +76,16 @@ def _in_list(draft: Draft, slots: list[Placed]) -> Iterator[Splice]:
         elif not slot.records:
             yield Splice(start, slots[number + 1][0].key if number + 1 < len(slots) else end, b"")
         elif slot.touched:
-            before = draft.data.read(max(0, start - _MOST_PADDING), min(start, _MOST_PADDING))
+            before = copy.data.read(max(0, start - _MOST_PADDING), min(start, _MOST_PADDING))
             comma = b"," + before[len(before.rstrip()) :]
-            yield Splice(
-                start,
-                end,
-                comma.join(_texts(slot, draft.data.read(start, place.length), _indents(draft, place))),
-            )
+            texts = _texts(slot, copy.data.read(start, place.length), _indents(copy, place))
+            yield Splice(start, end, comma.join(texts))
         last_end, any_kept = end, any_kept or bool(slot.records)
 
 
-def _indents(draft: Draft, place: Place) -> tuple[str, str] | None:
-    """The margin and the step of an element that is laid out over several lines."""
-    found = [indent.decode() for indent in _INDENT.findall(draft.data.read(place.key, place.length))]
+def _indents(copy: WorkingCopy, place: Place) -> tuple[str, str] | None:
+    """Returns the margin and the step of a record that is laid out over several lines."""
+    found = [indent.decode() for indent in _INDENT.findall(copy.data.read(place.key, place.length))]
     return (found[-1], found[0].removeprefix(found[-1])) if found else None
 
 
@@ -81,6 +97,7 @@ def _texts(slot: Slot, old: bytes, indents: tuple[str, str] | None = None) -> li
 
 
 def encoded_like(old: bytes, record: Record, indents: tuple[str, str] | None = None) -> bytes:
+    """Encodes a record with the spacing and the escapes of the text that it replaces."""
     margin, step = indents or ("", None)
     separators = None if _SPACED.match(old) else (",", ":")
     text = json.dumps(record, ensure_ascii=old.isascii(), indent=step, separators=separators)

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from lapse.transcript.entry import Entry
-from lapse.transcript.formats.mending import CannotMend, Locate, Mender, Slot
+from lapse.transcript.mender import CannotMend, Locate, Mender, Slot
+from lapse.transcript.wire.images import images_in
 
 
 class Drop(Struct, frozen=True):
@@ -23,6 +24,13 @@ class Rename(Struct, frozen=True):
 class Reword(Struct, frozen=True):
     entry: Entry
     text: str
+
+
+class ReplaceImages(Struct, frozen=True):
+    """Puts a note in place of each of the record's images that is not what its label says."""
+
+    entry: Entry
+    note: str
 
 
 class Merge(Struct, frozen=True):
@@ -45,11 +53,11 @@ class AddReply(Struct, frozen=True):
     before: Entry
 
 
-Step = Drop | Close | Rename | Reword | Merge | AddResult | AddReply
+Step = Drop | Close | Rename | Reword | ReplaceImages | Merge | AddResult | AddReply
 
 
 def take(step: Step, mender: Mender, locate: Locate) -> bool:
-    """Says whether the step was taken. It is not where its entries are absent, or the format declines."""
+    """Takes the step, and says whether it could: its entries may be absent, or the format may decline."""
     spot = locate(step.entry)
     if spot is None or spot[0].dropped:
         return False
@@ -62,11 +70,13 @@ def take(step: Step, mender: Mender, locate: Locate) -> bool:
 def _take_at(step: Step, slot: Slot, part: int, mender: Mender, locate: Locate) -> bool:
     match step:
         case AddResult():
-            if reaches_fault := locate(step.before) is not None:
-                mender.add_result(slot, step.call, step.result)
-            return reaches_fault
+            if locate(step.before) is None:
+                return False
+            mender.add_result(slot, step.call, step.result)
+            return True
         case AddReply():
-            if second := locate(step.before):
+            second = locate(step.before)
+            if second:
                 mender.add_reply(slot, second[0], step.text)
             return second is not None
         case Drop():
@@ -77,6 +87,12 @@ def _take_at(step: Step, slot: Slot, part: int, mender: Mender, locate: Locate) 
             mender.rename(slot.record, part, step.call_id)
         case Reword():
             mender.turn_into_text(slot.record, part, step.text)
+        case ReplaceImages():
+            note = mender.text_block(step.note)
+            for image in images_in(slot.record):
+                if image.is_mislabelled:
+                    image.block.clear()
+                    image.block.update(note)
         case Merge():
             target, _ = locate(step.into) or (slot, 0)
             if target is slot or target.dropped:

@@ -10,7 +10,7 @@ from lapse.diagnosis.audit import audit
 from lapse.diagnosis.result import Finding
 from lapse.errors import LapseError
 from lapse.transcript.builder import TranscriptBuilder
-from lapse.transcript.formats import format_named, open_reader
+from lapse.transcript.formats import format_named, is_stream, open_reader
 from lapse.transcript.formats.base import Reader
 from lapse.transcript.input import STANDARD_INPUT, Input
 from lapse.transcript.loading import collector_paused
@@ -32,8 +32,8 @@ class _Shift(NamedTuple):
     old_last: int
 
 
-class _Nameless(Input):
-    """It lives in a nameless file, but goes by the original's name, so that it reads as the original does."""
+class _InputUnderName(Input):
+    """Data in a temporary file that goes by the original's name, so that it reads as the original does."""
 
     def __init__(self, path: Path, blocks: Iterator[bytes]) -> None:
         self._content = blocks
@@ -43,10 +43,10 @@ class _Nameless(Input):
         self._keep(self._content)
 
 
-class Draft:
+class WorkingCopy:
     def __init__(self, path: Path, format_name: str, blocks: Iterator[bytes]) -> None:
         # Entries refer to the data, and the collector does not see them. A cycle would keep its file open.
-        self.data = _Nameless(path, blocks)
+        self.data = _InputUnderName(path, blocks)
         self.path, self.name, self.format_name = path, self.data.name, format_name
         self._shifts: list[list[_Shift]] = []
 
@@ -56,7 +56,7 @@ class Draft:
 
     @property
     def transcript(self) -> Transcript:
-        """Of this file alone, without its subagents' files."""
+        """The transcript in this file alone, without its subagents' files."""
         return self._reading[1]
 
     @cached_property
@@ -66,7 +66,7 @@ class Draft:
     @cached_property
     def _reading(self) -> tuple[Reader, Transcript]:
         chosen = format_named(self.format_name)
-        built = TranscriptBuilder(self.path, self.name, chosen.name, chosen.agent)
+        built = TranscriptBuilder(self.path, self.name, chosen.name, chosen.title)
         reader = open_reader(chosen, self.data, built)
         with collector_paused():
             while reader.advance():
@@ -74,27 +74,30 @@ class Draft:
         return reader, built.snapshot(filter(None, [reader.unfinished]))
 
     def lines(self) -> Iterator[tuple[int, int, bytes]]:
-        """The number, offset and bytes of each line, with its line feed."""
+        """Yields the number, offset and bytes of each line, with its line feed."""
         number, offset, opening = 1, 0, list[bytes]()
         for block in self.data.blocks():
             *ends, rest = block.split(b"\n")
             for end in ends:
-                yield number, offset, (line := b"".join([*opening, end, b"\n"]))
+                line = b"".join([*opening, end, b"\n"])
+                yield number, offset, line
                 number, offset, opening = number + 1, offset + len(line), []
             opening.append(rest)
         if any(opening):
             yield number, offset, b"".join(opening)
 
-    def spliced(self, splices: Iterable[Splice]) -> "Draft | None":
-        """A copy with these splices, which come in order. None if there are none."""
+    def spliced(self, splices: Iterable[Splice]) -> "WorkingCopy | None":
+        """Returns a copy with these splices, which come in order. None if there are none."""
         shifts: list[_Shift] = []
-        draft = Draft(self.path, self.format_name, self._spliced_blocks(splices, shifts))
-        draft._shifts = [shifts, *self._shifts]
-        return draft if shifts else None
+        copy = WorkingCopy(self.path, self.format_name, self._spliced_blocks(splices, shifts))
+        copy._shifts = [shifts, *self._shifts]
+        return copy if shifts else None
 
     def original_line(self, line: int) -> int:
+        """Traces a line of this copy back through each round of splices."""
         for shifts in self._shifts:
-            if found := bisect_right(shifts, line, key=lambda shift: shift.first):
+            found = bisect_right(shifts, line, key=lambda shift: shift.first)
+            if found:
                 shift = shifts[found - 1]
                 line = shift.old_first if line < shift.last else shift.old_last + line - shift.last
         return line
@@ -103,7 +106,8 @@ class Draft:
         position, line, old_line = 0, 1, 1
         for start, end, data in splices:
             for block in self.data.blocks(position, start):
-                line, old_line = line + (passed := block.count(b"\n")), old_line + passed
+                passed = block.count(b"\n")
+                line, old_line = line + passed, old_line + passed
                 yield block
             removed = sum(block.count(b"\n") for block in self.data.blocks(start, end))
             shifts.append(_Shift(line, line + data.count(b"\n"), old_line, old_line + removed))
@@ -113,12 +117,15 @@ class Draft:
             yield from self.data.blocks(position)
 
 
-def draft_of(transcript: Transcript) -> Draft:
-    """A snapshot of the transcript's file, which its agent may still be writing."""
+def copy_of(transcript: Transcript) -> WorkingCopy:
+    """Takes a snapshot of the transcript's file, which its agent may still be writing."""
     if transcript.path != STANDARD_INPUT and not transcript.path.exists():
         raise LapseError("has been moved or deleted since it was opened", transcript.path)
     data = Input(transcript.path) if transcript.path.is_file() else None
     if data is None or data.is_database:
         cause = "only a file of JSON can be repaired, not a pipe or a database; export the session to one"
         raise LapseError(cause, transcript.main.file)
-    return Draft(transcript.path, transcript.format, data.blocks())
+    if is_stream(format_named(transcript.format), data):
+        cause = "no agent resumes the output of a headless run; repair the session's own file"
+        raise LapseError(cause, transcript.main.file)
+    return WorkingCopy(transcript.path, transcript.format, data.blocks())

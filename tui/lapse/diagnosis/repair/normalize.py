@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lapse.diagnosis.repair.draft import Draft
-from lapse.diagnosis.repair.rounds import repair_draft
+from lapse.diagnosis.repair.rounds import repair_copy
+from lapse.diagnosis.repair.working_copy import WorkingCopy
 from lapse.errors import LapseError
-from lapse.transcript.formats.chat.messages import role_of
+from lapse.transcript.wire.completions import role_of
 
 
 def normalize_messages(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """A copy of OpenAI- or Anthropic-style messages, with the repairs of `lapse audit --fix`.
+    """Returns a copy of OpenAI- or Anthropic-style messages, with the repairs of `lapse audit --fix`.
 
     Healthy messages come back equal, so a client can assert `normalize_messages(sent) == sent`.
     Raises ValueError unless each message is a mapping of JSON values, with a known role.
@@ -21,7 +21,7 @@ def normalize_messages(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, 
     if not lines:
         return []
     try:
-        done = repair_draft(Draft(Path("messages"), "chat", iter([b"[", b",\n".join(lines), b"]"])))
+        done = repair_copy(WorkingCopy(Path("messages"), "chat", iter([b"[", b",\n".join(lines), b"]"])))
     except LapseError as error:
         raise ValueError(error.cause) from error
     repaired: list[dict[str, Any]] = json.loads(b"".join(done.copy.data.blocks()))

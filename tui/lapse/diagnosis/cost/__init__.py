@@ -1,0 +1,1 @@
+"""What a session cost: prices, sums, and where the cache was lost."""
