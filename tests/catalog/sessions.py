@@ -2,7 +2,13 @@
 
 import json
 import os
+import sys
 import uuid
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd  # noqa: F401 (for the tests)
 
 RULE = "Never use a global lock."
 LEDGER = f"rules:\n  - id: no-lock\n    text: {RULE}\n    forbid: {{code: ['Lock\\(']}}\n"

@@ -5,7 +5,7 @@ import pytest
 
 from lapse.catalog.finding import find_sessions, session_by_id, usual_folders
 from lapse.errors import LapseError
-from tests.catalog.sessions import an_id, claude, claude_subagent, codex, write_lines
+from tests.catalog.sessions import an_id, claude, claude_subagent, codex, write_lines, zstd
 
 
 def paths(sessions):
@@ -27,6 +27,7 @@ def opencode(path, rows):
     [
         ("CLAUDE_CONFIG_DIR", "Claude Code", "projects"),
         ("CODEX_HOME", "Codex", "sessions"),
+        ("COPILOT_HOME", "Copilot CLI", "session-state"),
         ("GEMINI_CLI_HOME", "Gemini CLI", ".gemini/tmp"),
         ("XDG_DATA_HOME", "opencode", "opencode"),
         ("PI_CODING_AGENT_DIR", "pi", "sessions"),
@@ -46,11 +47,14 @@ def test_the_usual_folders_yield_each_agents_sessions_and_nothing_else(scratch_h
     write_lines(scratch_home / f".pi/agent/sessions/--srv--/2026-03-02T12-00-00-000Z_{an_id(4)}.jsonl", [{}])
     opencode(scratch_home / ".local/share/opencode/opencode.db", [("ses_5", None, 1)])
     write_lines(scratch_home / ".local/share/opencode/settings.json", [{}])
+    write_lines(scratch_home / f".copilot/session-state/{an_id(6)}/events.jsonl", [{}])
+    write_lines(scratch_home / f".copilot/session-state/{an_id(6)}/files/saved.jsonl", [{}])
     assert sorted((session.id, session.agent) for session in find_sessions()) == [
         (an_id(1), "Claude Code"),
         (an_id(2), "Codex"),
         (an_id(3), "Gemini CLI"),
         (an_id(4), "pi"),
+        (an_id(6), "Copilot CLI"),
         ("ses_5", "opencode"),
     ]
 
@@ -103,3 +107,41 @@ def test_a_session_is_found_by_the_start_of_its_id(scratch_home):
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(LapseError, match="no such file"):
         find_sessions(tmp_path / "gone")
+
+
+@pytest.mark.parametrize(
+    ("settings", "named", "folder"),
+    [
+        ("home/.pi/agent", "~/logs", "home/logs"),
+        ("shop/.pi", "logs", "shop/logs"),
+        ("home/.pi/agent", "logs", "shop/logs"),
+    ],
+)
+def test_pis_sessions_are_found_where_its_settings_put_them(tmp_path, monkeypatch, settings, named, folder):
+    write_lines(tmp_path / settings / "settings.json", [{"sessionDir": named}])
+    header = {"type": "session", "cwd": str(tmp_path / "shop")}
+    file = write_lines(tmp_path / folder / f"2026-03-02T12-00-00-000Z_{an_id(1)}.jsonl", [header])
+    (tmp_path / "shop").mkdir(exist_ok=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path / "shop")
+
+    assert [(session.path, session.is_current) for session in find_sessions()] == [(file, True)]
+
+
+@pytest.mark.parametrize("named", [".", "/", "a\0b", "~nobody-at-all/logs", 7])
+def test_a_project_cannot_name_itself_or_nonsense_as_pis_folder(tmp_path, monkeypatch, named):
+    monkeypatch.chdir(tmp_path)
+    expected = usual_folders()
+    write_lines(tmp_path / ".pi/settings.json", [{"sessionDir": named}])
+
+    assert usual_folders() == expected
+
+
+def test_a_compressed_rollout_keeps_its_id_and_its_subagent(scratch_home):
+    day = scratch_home / ".codex/sessions/2026/03/02"
+    spawn = {"subagent": {"thread_spawn": {"parent_thread_id": an_id(1)}}}
+    for plain in (codex(day, 1), codex(day, 2, source=spawn)):
+        plain.with_suffix(".jsonl.zst").write_bytes(zstd.compress(plain.read_bytes()))
+        plain.unlink()
+
+    assert [(session.id, len(session.files)) for session in find_sessions()] == [(an_id(1), 2)]

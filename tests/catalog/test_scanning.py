@@ -7,8 +7,9 @@ import pytest
 
 from lapse.catalog.finding import find_sessions
 from lapse.catalog.scanning import cached, scan
-from lapse.catalog.searching import edited, on_date
+from lapse.catalog.searching import edited
 from lapse.catalog.summary import RuleTally, Summary, parents, resume_command
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.errors import LapseError
 from lapse.transcript.loading import load
 from tests.catalog.sessions import (
@@ -27,11 +28,11 @@ from tests.talk import Talk
 
 
 def scanned(folder, ledger=None):
-    return {summary.path: summary for summary in scan(find_sessions(folder), ledger)}
+    return {summary.path: summary for summary in scan(find_sessions(folder), OpenOptions(ledger=ledger))}
 
 
 def cache_files():
-    return list(platformdirs.user_cache_path("lapse").glob("sessions-*/*"))
+    return list(platformdirs.user_cache_path("lapse").glob("summaries/*"))
 
 
 def test_a_summary_tells_what_happened(tmp_path):
@@ -58,8 +59,8 @@ def test_a_summary_tells_what_happened(tmp_path):
         [1, 3],
         [],
     ]
-    assert on_date(summary, datetime.fromisoformat(NOON).astimezone().date()) == [1, 2, 3, 4]
-    assert cached(find_sessions(tmp_path)) == {session: summary}
+    assert summary.turns_on(datetime.fromisoformat(NOON).astimezone().date()) == [1, 2, 3, 4]
+    assert cached(find_sessions(tmp_path), OpenOptions()) == {session: summary}
 
 
 def test_a_subagents_edit_counts_for_the_turn_that_started_it(tmp_path):
@@ -87,7 +88,7 @@ def test_the_cache_notices(change, tmp_path):
     session = claude(tmp_path / "logs", 1, project=project)
     before = scanned(tmp_path)
     change(session, project)
-    assert cached(find_sessions(tmp_path)) == {}
+    assert cached(find_sessions(tmp_path), OpenOptions()) == {}
     assert scanned(tmp_path) != before
 
 
@@ -147,7 +148,7 @@ def test_text_that_cannot_be_printed_or_encoded_is_made_safe(tmp_path):
     summary = scanned(tmp_path)[session]
     assert summary.title == "␛[2J <U+D800>"
     assert summary.resume == f"claude --resume {an_id(1)}"
-    assert cached(find_sessions(tmp_path)) == {session: summary}
+    assert cached(find_sessions(tmp_path), OpenOptions()) == {session: summary}
 
 
 def test_a_resume_command_gives_a_log_no_say_in_the_shell(tmp_path):

@@ -10,6 +10,20 @@ import msgspec
 from lapse.errors import LapseError
 from lapse.files import read_text
 
+BURIED_TOKENS = 20_000
+
+_Dollars = Annotated[float, msgspec.Meta(ge=0, le=1_000_000)]
+
+
+class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """US dollars for a million tokens."""
+
+    input: _Dollars
+    output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
+    cache_write_1h: _Dollars | None = None
+
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     agent: str = ""
@@ -17,11 +31,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     judge: Literal["auto", "text", "semantic"] = "auto"
     judge_cmd: str | None = None
     models: str | None = None
-    buried: Annotated[int, msgspec.Meta(gt=0)] = 20_000
+    buried: Annotated[int, msgspec.Meta(gt=0)] = BURIED_TOKENS
     theme: Literal["dark", "light"] = "dark"
     ascii: bool = False
     keys: dict[str, str] = {}
     """From an action's name to its keys, with commas between them."""
+    prices: dict[str, Price] = {}
+    """By the model's name, as the log spells it."""
 
 
 def settings_path() -> Path:

@@ -7,23 +7,30 @@ from itertools import groupby, pairwise
 
 from lapse.errors import LapseError
 
+_LATEST_SECONDS = 10**10
+
 
 def parse_count(text: str) -> int:
-    """The inverse of `short_count`, which also takes 200,000. Anything else is 0."""
+    """Reads a count such as 156k or 200,000. Returns 0 for anything else."""
     match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?)([km]?)", re.sub(r"[,_ ]", "", text.lower()))
-    return round(float(match[1]) * {"": 1, "k": 1000, "m": 1_000_000}[match[2]]) if match else 0
+    if not match:
+        return 0
+    return round(float(match[1]) * {"": 1, "k": 1000, "m": 1_000_000}[match[2]])
 
 
 def short_count(number: int) -> str:
-    """950, 9.1k, 156k, 1.2M."""
+    """Spells a count in a few characters: 950, 9.1k, 156k, 1.2M."""
     size = abs(number)
     if size < 1000:
         return str(number)
+    # Each limit is where rounding would add a digit, as in 10.0k or 1000k.
     if size < 9950:
         return f"{number / 1000:.1f}k"
     if size < 999_500:
         return f"{number / 1000:.0f}k"
-    return f"{number / 1_000_000:.1f}M"
+    if size < 999_950_000:
+        return f"{number / 1_000_000:.1f}M"
+    return f"{number / 1_000_000_000:.1f}B"
 
 
 def signed_count(number: int) -> str:
@@ -31,17 +38,21 @@ def signed_count(number: int) -> str:
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    """1 turn, 84 turns."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Spells a number with its noun: 1 turn, 84 turns."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"
 
 
 def turn_ranges(turns: Sequence[int], most: int | None = None) -> str:
-    """turns 3, 7-9, 12, …"""
+    """Spells turns as ranges, up to `most` of them: turns 3, 7-9, 12, …"""
+    # Consecutive turns keep the same distance from their index.
     runs = [[turn for _, turn in run] for _, run in groupby(enumerate(turns), lambda at: at[1] - at[0])]
     spelled = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:most]]
-    return ("turn " if len(turns) == 1 else "turns ") + ", ".join(
-        spelled + ["…"] * (len(runs) > len(spelled))
-    )
+    if len(runs) > len(spelled):
+        spelled.append("…")
+    noun = "turn" if len(turns) == 1 else "turns"
+    return f"{noun} {', '.join(spelled)}"
 
 
 def peaks(values: Sequence[int], columns: int) -> list[int]:
@@ -57,9 +68,22 @@ def sparkline(values: Sequence[int], width: int, top: int = 0) -> str:
 
 
 def parse_time(text: str) -> datetime:
-    """ISO 8601. Without a zone it is UTC, as transcripts are."""
+    """Reads a time in ISO 8601. Without a zone it is UTC, as in transcripts."""
     try:
         time = datetime.fromisoformat(text.strip())
     except ValueError:
         raise LapseError(f"{text!r} is not a time such as 2026-03-02T14:00Z") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    if time.tzinfo:
+        return time
+    return time.replace(tzinfo=UTC)
+
+
+def seconds_of(time: str) -> int:
+    """Returns the seconds since 1970, or 0 for a time that is missing or not plausible."""
+    if not time:
+        return 0
+    try:
+        seconds = int(parse_time(time).timestamp())
+    except LapseError:
+        return 0
+    return seconds if 0 < seconds < _LATEST_SECONDS else 0

@@ -2,26 +2,25 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from lapse.catalog.passed_over import PassedOver
 from lapse.errors import LapseError
-from lapse.transcript.formats.storage import (
-    STORAGES,
-    Glance,
-    glance_at,
-    is_database,
-    is_side_file,
-    sessions_in,
-)
+from lapse.registry import Agent, cache_for_known_agents, excusing, known_agents, plugin_agents
+from lapse.transcript.compression import ANY_SUFFIX, without_compression_suffix
 from lapse.transcript.loading import split_session
+from lapse.transcript.storage import Glance, Storage, storages
 
 _ENDINGS = (".jsonl", ".ndjson", ".json")
 _SKIPPED_FOLDERS = frozenset({".git", "node_modules", "__pycache__", "site-packages", ".mypy_cache"})
+# An ATIF trajectory goes on in numbered files.
+_CONTINUATION = re.compile(rf"\.cont-\d+\.json{ANY_SUFFIX}$")
 _NOT_IN_A_FOLDER_NAME = re.compile(r"[^A-Za-z0-9]+")
 _STILL_RUNNING_SECONDS = 3600
 _STUB_BYTES = 1024
@@ -48,6 +47,14 @@ class Session(Struct, frozen=True):
     """Its own file and its subagents'. A session in a database has none."""
     stamp: str = ""
     """Changes whenever the session does."""
+    project: str = ""
+    """Its project's path as `folder_name` spells it, if that is known before the session is read."""
+
+
+class Survey(NamedTuple):
+    sessions: list[Session]
+    passed_over: Counter[PassedOver]
+    """What else was there, as far as names tell."""
 
 
 class _File(NamedTuple):
@@ -58,21 +65,39 @@ class _File(NamedTuple):
 
 
 def usual_folders() -> list[Folder]:
-    return [Folder(storage.agent, path) for storage in STORAGES.values() for path in storage.folders()]
+    folders: list[Folder] = []
+    for agent, storage in _storages():
+        with excusing(agent):
+            folders += [Folder(agent.title, Path(path)) for path in storage.folders()]
+    return folders
 
 
-def find_sessions(folder: Path | None = None) -> list[Session]:
-    """Those below a folder (or in one file), or else in the usual ones.
+def find_sessions(folder: Path | None = None, *, plugins: bool = True) -> list[Session]:
+    return survey(folder, plugins=plugins).sessions
 
-    The current project's come first, and then the newest.
+
+def survey(folder: Path | None = None, *, plugins: bool = True) -> Survey:
+    """Finds the sessions below a folder (or in one file), or else in the usual ones.
+
+    The current project's come first, and then the newest. Without `plugins`, no time goes into looking for
+    other packages' agents.
     """
-    if folder is not None and (database := split_session(folder))[1]:
-        return [session for session in find_sessions(database[0]) if session.id == database[1]]
-    files = list(_usual_files() if folder is None else _files_at(folder))
+    if plugins:
+        plugin_agents()
+    passed_over = Counter[PassedOver]()
+    if folder is not None:
+        database, session_id = split_session(folder)
+        if session_id:
+            listed = find_sessions(database, plugins=plugins)
+            return Survey([each for each in listed if each.id == session_id], passed_over)
+    files = list(_usual_files(passed_over) if folder is None else _files_at(folder, passed_over))
     here = _current_projects()
-    sessions = list(_with_subagents([file for file in files if not is_database(file.path)], here))
-    sessions += [each for file in files if is_database(file.path) for each in _in_database(file, here)]
-    return sorted(sessions, key=lambda session: (not session.is_current, -session.modified, session.files))
+    databases = {file.path: file for file in files if _is_database(file.path)}
+    sessions = list(_with_subagents([file for file in files if file.path not in databases], here))
+    for file in databases.values():
+        sessions += _in_database(file, here, passed_over)
+    sessions.sort(key=lambda session: (not session.is_current, -session.modified, session.files))
+    return Survey(sessions, passed_over)
 
 
 def session_by_id(id_or_prefix: str) -> Path:
@@ -82,7 +107,9 @@ def session_by_id(id_or_prefix: str) -> Path:
     if not ids:
         raise LapseError(f"no session in the agents' usual folders has an id that starts {id_or_prefix!r}")
     if len(ids) > 1:
-        choices = ", ".join(ids[:_MOST_CHOICES]) + (", …" if ids[_MOST_CHOICES:] else "")
+        choices = ", ".join(ids[:_MOST_CHOICES])
+        if len(ids) > _MOST_CHOICES:
+            choices += ", …"
         raise LapseError(f"{len(ids)} sessions have an id that starts {id_or_prefix!r}: {choices}")
     # A session can go on in a newer file, but a resume can also leave a stub with the same id.
     return max(found, key=lambda session: (session.size > _STUB_BYTES, session.modified)).path
@@ -101,46 +128,110 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _usual_files() -> Iterable[_File]:
-    found = ((agent, file) for agent, path in usual_folders() for file in _walk(str(path.absolute())))
-    return {file.path: file for agent, file in found if file.agent == agent}.values()
+def _usual_files(passed_over: Counter[PassedOver]) -> Iterable[_File]:
+    files = {}
+    for agent, path in usual_folders():
+        for file in _walk(str(path.absolute()), passed_over):
+            if file.agent == agent:
+                files[file.path] = file
+            else:
+                passed_over[PassedOver.OTHER_NAME] += 1
+    return files.values()
 
 
-def _files_at(path: Path) -> Iterable[_File]:
+def _files_at(path: Path, passed_over: Counter[PassedOver]) -> Iterable[_File]:
     whole = str(path.absolute())
     try:
         status = path.stat()
         if path.is_dir():
             os.scandir(path).close()  # Only the folders below this one are passed over if they are shut.
-            return _walk(whole)
+            return _walk(whole, passed_over)
     except OSError as error:
         raise LapseError.from_os_error(error, path) from error
     if not path.is_file():
         raise LapseError("is neither a folder nor a regular file", path)
-    own = _File(whole, status, *glance_at(whole))
-    kin = _walk(str(path.absolute().parent)) if own.agent and own.glance.session_id else ()
+    own = _File(whole, status, *_glance_at(whole))
+    if not (own.agent and own.glance.session_id):
+        return [own]
+    kin = _walk(str(path.absolute().parent), Counter())
     return [own, *(file for file in kin if file.glance.owner == own.glance.session_id and file != own)]
 
 
-def _walk(root: str) -> Iterator[_File]:
+def _walk(root: str, passed_over: Counter[PassedOver]) -> Iterator[_File]:
     folders = [root]
     while folders:
         try:
             entries = list(os.scandir(folders.pop()))
+        except (FileNotFoundError, NotADirectoryError):  # An agent that is not installed has no folder.
+            continue
         except OSError:
+            passed_over[PassedOver.SHUT_FOLDER] += 1
             continue
         for entry in entries:
             try:
-                if entry.is_dir(follow_symlinks=False):
-                    folders += [] if entry.name in _SKIPPED_FOLDERS else [entry.path]
-                elif _may_be_a_session(entry.path) and entry.is_file():
-                    yield _File(entry.path, entry.stat(), *glance_at(entry.path))
+                reason = _reason_to_pass_over(entry)
+                if reason:
+                    passed_over[reason] += 1
+                elif entry.is_dir():
+                    folders.append(entry.path)
+                elif not _CONTINUATION.search(entry.name):  # It is read with the file that it continues.
+                    yield _File(entry.path, entry.stat(), *_glance_at(entry.path))
             except OSError:
-                continue
+                passed_over[PassedOver.UNREADABLE] += 1
 
 
-def _may_be_a_session(path: str) -> bool:
-    return (path.removesuffix(".gz").endswith(_ENDINGS) or is_database(path)) and not is_side_file(path)
+def _reason_to_pass_over(entry: os.DirEntry[str]) -> PassedOver | None:
+    if entry.is_dir():
+        if entry.is_symlink():
+            return PassedOver.LINKED_FOLDER
+        return PassedOver.PACKAGE_FOLDER if entry.name in _SKIPPED_FOLDERS else None
+    path = without_compression_suffix(entry.path)
+    if not (path.endswith(_ENDINGS) or _is_database(path)):
+        return PassedOver.OTHER_NAME
+    for agent, storage in _storages():
+        try:
+            if storage.is_side_file and storage.is_side_file(path):
+                return PassedOver.SIDE_FILE
+        except Exception:
+            with excusing(agent):  # Entered only now, as this runs for thousands of files.
+                raise
+    return None if entry.is_file() else PassedOver.UNREADABLE
+
+
+def _is_database(path: str) -> bool:
+    return without_compression_suffix(path).endswith((".db", ".sqlite", ".sqlite3"))
+
+
+@cache_for_known_agents
+def _storages() -> list[tuple[Agent, Storage]]:
+    return storages(known_agents())
+
+
+def _glance_at(path: str) -> tuple[str, Glance]:
+    """The title of the agent that names its files so, if any does, and what the name tells."""
+    for agent, storage in _storages():
+        try:
+            glance = storage.glance(path)
+        except Exception:
+            with excusing(agent):  # Entered only now, as this runs for thousands of files.
+                raise
+        else:
+            if glance:
+                return agent.title, glance
+    return "", Glance()
+
+
+def _sessions_in(database: Path) -> list[tuple[Glance, float]]:
+    """Lists a database's sessions. A copy can have any name, so each agent that keeps one tries it."""
+    refusal = LapseError("is no agent's database", database)
+    for agent, storage in _storages():
+        if storage.sessions_in:
+            with excusing(agent):
+                try:
+                    return list(storage.sessions_in(database))
+                except LapseError as error:
+                    refusal = error
+    raise refusal
 
 
 def _with_subagents(files: list[_File], here: set[str]) -> Iterator[Session]:
@@ -150,7 +241,10 @@ def _with_subagents(files: list[_File], here: set[str]) -> Iterator[Session]:
     heads: list[_File] = []
     for file in sorted(files, key=lambda file: file.path):
         owner = file.glance.owner
-        (owned[owner] if owner in ids and owner not in ("", file.glance.session_id) else heads).append(file)
+        if owner in ids and owner not in ("", file.glance.session_id):
+            owned[owner].append(file)
+        else:
+            heads.append(file)
     for head in heads:
         family = [head]
         for member in family:
@@ -161,19 +255,22 @@ def _with_subagents(files: list[_File], here: set[str]) -> Iterator[Session]:
             sum(file.status.st_size for file in family),
             head.agent,
             head.glance.session_id,
-            _folder_name(head.glance.project) in here,
+            folder_name(head.glance.project) in here,
             tuple(file.path for file in family),
             " ".join(_stamp(file.status) for file in family),
+            folder_name(head.glance.project),
         )
 
 
-def _in_database(file: _File, here: set[str]) -> Iterator[Session]:
+def _in_database(file: _File, here: set[str], passed_over: Counter[PassedOver]) -> Iterator[Session]:
     whole = f"{_stamp(file.status)} {stamp_of(f'{file.path}-wal')}"
     try:
-        sessions = list(sessions_in(Path(file.path)))
+        sessions = _sessions_in(Path(file.path))
     except LapseError:
         if file.agent:  # Listed, so that a scan can say what is wrong with it.
             yield Session(Path(file.path), file.status.st_mtime, agent=file.agent, stamp=whole)
+        else:
+            passed_over[PassedOver.OTHER_FORMAT] += 1
         return
     newest = max((updated for _, updated in sessions), default=0)
     for glance, updated in sessions:
@@ -182,9 +279,10 @@ def _in_database(file: _File, here: set[str]) -> Iterator[Session]:
             updated,
             agent=file.agent,
             id=glance.session_id,
-            is_current=_folder_name(glance.project) in here,
+            is_current=folder_name(glance.project) in here,
             # A running session gains messages between updates. The others outlast any write to the file.
             stamp=whole if newest - updated < _STILL_RUNNING_SECONDS else str(updated),
+            project=folder_name(glance.project),
         )
 
 
@@ -195,9 +293,10 @@ def _current_projects() -> set[str]:
     except OSError:
         return set()
     root = next((depth for depth, folder in enumerate(folders) if stamp_of(f"{folder}/.git")), 0)
-    return {_folder_name(str(folder)) for folder in folders[: root + 1]} - {""}
+    return {folder_name(str(folder)) for folder in folders[: root + 1]} - {""}
 
 
-def _folder_name(project: str) -> str:
+@lru_cache(maxsize=1024)
+def folder_name(project: str) -> str:
     """Agents name a folder after a project's path, each with dashes in its own places."""
     return _NOT_IN_A_FOLDER_NAME.sub("-", project).strip("-")

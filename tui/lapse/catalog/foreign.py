@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from lapse.errors import LapseError
+from lapse.transcript.compression import without_compression_suffix
 from lapse.transcript.formats import choose_format
-from lapse.transcript.formats.sample import Sample
+from lapse.transcript.formats.head import FileHead
 from lapse.transcript.input import Input
 
 # A comment may open a settings file.
@@ -14,13 +15,13 @@ _DOCUMENT_OPENINGS = (b"{", b"[", b"//", b"/*")
 def is_foreign(path: Path) -> bool:
     """Whether it is JSON, and in no known format. A transcript that was cut off still shows its format."""
     try:
-        sample = Sample(Input(path))
+        sample = FileHead(Input(path))
     except LapseError:
         return False
     try:
         choose_format(sample.input)
     except LapseError:
-        if path.name.removesuffix(".gz").endswith(".json"):
+        if without_compression_suffix(path.name).endswith(".json"):
             return sample.head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_DOCUMENT_OPENINGS)
         return bool(sample.records)
     return False

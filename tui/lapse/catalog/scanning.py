@@ -1,17 +1,22 @@
 """Summarises many sessions: from the cache where it can, and otherwise on all cores."""
 
+import shutil
+import site
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from lapse.catalog.cache import Cache, Filed
-from lapse.catalog.finding import Session
-from lapse.catalog.summary import Summary
+from lapse.cache import Cache, cache_folder, code_digest
+from lapse.catalog.finding import Session, stamp_of
+from lapse.catalog.summary import RuleTally, StampedSummary, Summary
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.errors import LapseError
 from lapse.printable import one_line
+from lapse.settings import settings
 
 
 class RuleTotal(NamedTuple):
@@ -23,60 +28,97 @@ class RuleTotal(NamedTuple):
     violations: int
 
 
-def cached(sessions: Iterable[Session], ledger: Path | None = None) -> dict[Path, Summary]:
-    """The summaries that are still true, with no transcript read."""
-    cache = Cache(ledger)
-    return {session.path: summary for session in sessions if (summary := cache.get(session))}
-
-
 def scan(
-    sessions: Sequence[Session], ledger: Path | None = None, stop: Event | None = None
+    sessions: Sequence[Session], options: OpenOptions, stop: Event | None = None
 ) -> Generator[Summary, None, None]:
-    """One summary for each session: the cached ones first, and the others as they are made."""
-    known = cached(sessions, ledger)
+    """Yields one summary for each session: the cached ones first, and the others as they are made."""
+    options = options.for_many()
+    known = cached(sessions, options)
     yield from known.values()
-    if unknown := [session for session in sessions if session.path not in known]:
-        from lapse.catalog.workers import Failure, in_parallel
+    unknown = [session for session in sessions if session.path not in known]
+    if not unknown:
+        return
+    from lapse.catalog.workers import MOST_WORKERS, Failure, in_parallel  # A warm scan starts no process.
 
-        if ledger:
-            _check(ledger)
-        cache = Cache(ledger)
-        with closing(in_parallel(partial(_summarise, ledger=ledger), unknown, stop)) as results:
-            for session, result in results:
-                if isinstance(result, Failure):  # Not cached, since the next try may go better.
-                    yield Summary(session.path, agent=session.agent, unreadable=one_line(result.reason))
-                else:
-                    cache.put(session, result)
-                    yield result.summary
-        if not (stop and stop.is_set()):
-            cache.forget_deleted(list(sessions))
+    _check(options)
+    summaries, fingerprint = _summary_cache(), options.fingerprint()
+    notify = cache(options.judging.on_notice)  # Each session may bring the same notice.
+    # Each worker would load the models again, or start one more judge command.
+    workers = MOST_WORKERS if options.judging.is_text_alone else 1
+    with closing(in_parallel(partial(_summarise, options=options), unknown, stop, workers)) as results:
+        for session, result in results:
+            if isinstance(result, Failure):  # Not cached, since the next try may go better.
+                yield Summary(session.path, agent=session.agent, unreadable=one_line(result.reason))
+                continue
+            for notice in result.notices:
+                notify(notice)
+            if not result.notices:  # Otherwise another judge may have stood in.
+                summaries.put(fingerprint + str(session.path), result)
+            yield result.summary
+    if not (stop and stop.is_set()):
+        # A summary quotes prompts, so it should not outlive its transcript.
+        summaries.prune((fingerprint + str(session.path) for session in sessions), _transcript_exists)
+        shutil.rmtree(cache_folder() / "sessions-1", ignore_errors=True)  # Those of Lapse 0.1.
+
+
+def cached(sessions: Iterable[Session], options: OpenOptions) -> dict[Path, Summary]:
+    """Returns the summaries that are still true, with no transcript read."""
+    summaries, fingerprint = _summary_cache(), options.fingerprint()
+    current_stamp = cache(stamp_of)  # Most sessions share their ledgers.
+    fresh = {}
+    for session in sessions:
+        stored = summaries.get(fingerprint + str(session.path))
+        if stored is None or stored.stamp != session.stamp:
+            continue
+        if all(current_stamp(path) == stamp for path, stamp in stored.depends_on.items()):
+            fresh[session.path] = stored.summary
+    return fresh
 
 
 def rule_totals(summaries: Iterable[Summary]) -> list[RuleTotal]:
-    """Each rule across sessions, worst first. Ledgers that use the same id are taken to mean one rule."""
-    by_id: dict[str, list[tuple[int, int]]] = {}
+    """Sums up each rule across sessions, worst first. Ledgers that use the same id mean one rule."""
+    by_id: dict[str, list[RuleTally]] = defaultdict(list)
     for summary in summaries:
         for rule in summary.rules:
-            by_id.setdefault(rule.id, []).append((rule.lost, rule.broken))
-    totals = []
-    for rule_id, counts in by_id.items():
-        lost, broken = zip(*counts, strict=True)
-        totals.append(
-            RuleTotal(rule_id, len(counts), sum(map(bool, lost)), sum(map(bool, broken)), sum(broken))
+            by_id[rule.id].append(rule)
+    totals = [
+        RuleTotal(
+            rule_id,
+            sessions=len(tallies),
+            lost_in=sum(tally.lost > 0 for tally in tallies),
+            broken_in=sum(tally.broken > 0 for tally in tallies),
+            violations=sum(tally.broken for tally in tallies),
         )
+        for rule_id, tallies in by_id.items()
+    ]
     return sorted(totals, key=lambda total: (-total.broken_in, -total.lost_in, total.id))
 
 
-def _check(ledger: Path) -> None:
-    """A fault in a ledger that the user named stops the scan, since it is no one transcript's."""
+def _summary_cache() -> Cache[StampedSummary]:
+    # Installing or upgrading a package, such as one that adds an agent, changes the stamp of its folder.
+    installed = [stamp_of(folder) for folder in (*site.getsitepackages(), site.getusersitepackages())]
+    return Cache("summaries", StampedSummary, f"{code_digest('.')} {installed} {settings().prices}")
+
+
+def _transcript_exists(stored: StampedSummary) -> bool:
+    path = str(stored.summary.path)
+    database = path.rpartition("#")[0]
+    return bool(stamp_of(path) or stamp_of(database))
+
+
+def _check(options: OpenOptions) -> None:
+    """Stops the scan at a fault in the judge or the ledger that the user named: it is no one session's."""
     from lapse.rules.ledger import load_ledger
 
-    load_ledger(ledger)
-    if not ledger.is_file():
-        raise LapseError("is read once for each session, so it must be a regular file", ledger)
+    if options.judging.name != "auto":
+        options.judging.judge()
+    if options.ledger:
+        load_ledger(options.ledger)
+        if not options.ledger.is_file():
+            raise LapseError("is read once for each session, so it must be a regular file", options.ledger)
 
 
-def _summarise(session: Session, ledger: Path | None) -> Filed:
+def _summarise(session: Session, options: OpenOptions) -> StampedSummary:
     from lapse.catalog.summarising import summarise  # Only workers need the readers and the judge.
 
-    return summarise(session, ledger)
+    return summarise(session, options)

@@ -22,7 +22,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Each holds an interpreter and a transcript, so memory sets a limit before a large machine's cores do.
-_MOST_WORKERS = 8
+MOST_WORKERS = 8
 _STOP_CHECK_SECONDS = 0.05
 # -P keeps the working folder, which may be anyone's repository, off the import path.
 _COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
@@ -33,7 +33,10 @@ class Failure(NamedTuple):
 
 
 def in_parallel(
-    work: Callable[[Job], Result], jobs: Sequence[Job], stop: Event | None = None
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    stop: Event | None = None,
+    most_workers: int = MOST_WORKERS,
 ) -> Generator[tuple[Job, Result | Failure], None, None]:
     """Starts the jobs in order, and yields each as it ends. `work`, jobs and results must pickle."""
     waiting, workers = deque(jobs), list[_Worker]()
@@ -42,21 +45,23 @@ def in_parallel(
         selector.register(worker.answers, selectors.EVENT_READ, (worker, waiting[0]))
         worker.send((work, waiting.popleft()))
 
-    def hire() -> _Worker:
+    def start_worker() -> _Worker:
         workers.append(_Worker())
         return workers[-1]
 
     with selectors.DefaultSelector() as selector:
         try:
-            for _ in range(min(_cores(), _MOST_WORKERS, len(jobs))):
-                assign(hire())
+            for _ in range(min(_cores(), most_workers, len(jobs))):
+                assign(start_worker())
             while selector.get_map() and not (stop and stop.is_set()):
                 for key, _ in selector.select(_STOP_CHECK_SECONDS):
                     worker, job = key.data
                     selector.unregister(key.fileobj)
                     result = worker.receive()
-                    if waiting:
-                        assign(hire() if worker.has_ended else worker)
+                    if waiting and worker.has_ended:
+                        assign(start_worker())
+                    elif waiting:
+                        assign(worker)
                     yield job, cast("Result | Failure", result)
         finally:
             for worker in workers:
@@ -104,7 +109,8 @@ class _Worker:
 
 
 def serve() -> None:
-    """A worker's whole life. Its input closes when its parent ends, however that happens."""
+    """Runs jobs in a worker until its input closes, as it does however the parent ends."""
+    # A stray print would otherwise land among the pickled answers.
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     gc.disable()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
