@@ -4,7 +4,7 @@ import shlex
 import sys
 from textwrap import dedent
 
-from lapse.replay.agents import AgentChoice, choose_agent
+from lapse.replay.adapters import AgentChoice, choose_agent
 from lapse.replay.runner import Limits, Runner
 from lapse.replay.workspace import Blueprint
 

@@ -3,8 +3,8 @@ from statistics import median
 
 import pytest
 
-from lapse.replay.agents import AgentChoice, choose_agent
-from lapse.replay.agents.base import Answer
+from lapse.replay.adapters import AgentChoice, choose_agent
+from lapse.replay.adapters.base import RunOutput
 from lapse.replay.bisect import bisect, expected_bisect_runs
 from lapse.replay.incident import find_incident
 from lapse.replay.runner import Limits, Runner
@@ -104,7 +104,7 @@ def test_the_estimate_covers_the_runs_that_are_made(tmp_path, limits):
     runner = runner_for(find_incident(diagnosed(many_prompts(30), tmp_path)), weak_to("step-021"), **limits)
     result = bisect(runner)
     assert result.turn == 21
-    assert expected_bisect_runs(runner) / 2 < len(result.runs) <= expected_bisect_runs(runner)
+    assert 2 / 3 <= len(result.runs) / expected_bisect_runs(runner).usual <= 3 / 2
 
 
 class InProcess:
@@ -121,7 +121,7 @@ class InProcess:
         line = "_LOCK = threading.Lock()" if breaks else "_BUCKETS = {}"
         (job.workspace / "checkout").mkdir(exist_ok=True)
         (job.workspace / "checkout/cart.py").write_text(f"{line}\n")
-        return Answer()
+        return RunOutput()
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_flaky_agent_gets_a_turn_with_its_confidence_and_both_rates(in_process
 def test_the_estimate_for_a_flaky_agent_is_near_the_runs_that_are_made(in_process):
     runners = [in_process(many_prompts(30), flaky_from_turn_21, seed=seed) for seed in range(21)]
     typical = median(len(bisect(runner).runs) for runner in runners)
-    assert typical == pytest.approx(expected_bisect_runs(runners[0]), rel=0.5)
+    assert typical == pytest.approx(expected_bisect_runs(runners[0]).usual, rel=0.5)
 
 
 def test_the_belief_is_reported_after_each_round(in_process):

@@ -4,7 +4,9 @@ import pty
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.replay.incidents import many_prompts, saved
@@ -20,6 +22,16 @@ def compacted(tmp_path):
 def start(*arguments, **options):
     words = [sys.executable, "-m", "lapse", *map(str, arguments)]
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_for_the_end(processes):
+    """Returns those that are still running after a long while. In a container, nobody may reap the others."""
+    for _ in range(300):
+        _, processes = psutil.wait_procs(processes, 0.1)
+        with suppress(psutil.NoSuchProcess):
+            if all(process.status() == psutil.STATUS_ZOMBIE for process in processes):
+                return []
+    return processes
 
 
 @pytest.mark.parametrize("command", ["replay", "bisect"])
@@ -71,12 +83,12 @@ def test_on_a_terminal_it_names_the_command_and_asks_first(compacted, tmp_path, 
     _, said = start("bisect", compacted, "--cmd", command, "--deterministic", stdin=terminal).communicate()
     os.close(keyboard)
     os.close(terminal)
-    assert f"{command}` about 5 times" in said
+    assert f"{command}` about 5 times, and at most 150" in said
     assert (tmp_path / "ran").exists() is ran
 
 
 @pytest.mark.parametrize("command", ["bisect", "minimize"])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_no_process_and_no_scratch_folder(compacted, tmp_path, command, number):
     os.mkfifo(lifeline := tmp_path / "lifeline")
     (scratch := tmp_path / "scratch").mkdir()
@@ -92,6 +104,32 @@ def test_an_interrupt_leaves_no_process_and_no_scratch_folder(compacted, tmp_pat
         assert pipe.read() == ""
     _, said = process.communicate()
     assert (process.returncode, said.splitlines()[-1]) == (130, "lapse: interrupted")
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_a_killed_lapse_leaves_no_process_and_no_scratch_folder(compacted, tmp_path, kill):
+    os.mkfifo(lifeline := tmp_path / "lifeline")
+    (scratch := tmp_path / "scratch").mkdir()
+    stubborn = agent(f"""
+        import signal, time
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        if not os.fork():
+            os.setsid()
+            held = open({str(lifeline)!r}, "w")
+        time.sleep(600)
+    """)
+    variables = os.environ | {"TMPDIR": str(scratch)}
+    with (
+        start(
+            "bisect", compacted, "--cmd", stubborn, "--yes", env=variables, start_new_session=True
+        ) as process,
+        lifeline.open() as pipe,
+    ):
+        started = psutil.Process(process.pid).children(recursive=True)
+        kill(process.pid, signal.SIGKILL)
+        assert pipe.read() == ""
+    assert wait_for_the_end(started) == []
     assert list(scratch.iterdir()) == []
 
 

@@ -54,7 +54,7 @@ def test_with_no_compaction_the_early_history_is_compared(lapse, tmp_path):
         lapse("replay", path, "--cmd", weak_to("step-004"), "--yes", "--deterministic", "--json")
     )
 
-    assert found == {"as recorded": 1, "up to turn 1": 0, "with the rule again": 1}
+    assert found == {"as recorded": 1, "up to turn 1": 0, "with the rule restated at the end": 1}
 
 
 def test_two_histories_of_the_users_own_stand_in_for_the_usual_ones(lapse, compacted, tmp_path):

@@ -5,10 +5,11 @@ from random import Random
 import pytest
 
 from lapse.errors import LapseError
-from lapse.replay.agents.base import Answer
+from lapse.replay.adapters.base import RunOutput
 from lapse.replay.incident import find_incident
 from lapse.replay.minimize import expected_minimize_runs, minimize
-from lapse.replay.minimize.sift import sift
+from lapse.replay.minimize.binary_reduce import binary_reduce
+from lapse.replay.minimize.noisy_reduce import Noise, noisy_reduce
 from lapse.replay.runner import Limits, Runner
 from lapse.replay.runs import Conclusion, RunFinished, Shrunk
 from lapse.replay.slices import paired
@@ -21,7 +22,7 @@ class Weak:
     """Adds the lock, at the first rate, if its history lacks the rule or holds every trigger."""
 
     name = description = "weak"
-    key = ""
+    key = code = ""
     simulated = False
 
     def __init__(self, *triggers, rates=(1, 0), seed=0):
@@ -32,7 +33,7 @@ class Weak:
         seen = "\n".join(texts(job.history))
         weak = NO_LOCK.text not in seen or (self.triggers and all(t in seen for t in self.triggers))
         line = "L = threading.Lock()" if self.random.random() < self.rates[not weak] else "L = {}"
-        return Answer(
+        return RunOutput(
             (Entry(Kind.REPLY, f"--- /dev/null\n+++ b/checkout/cart.py\n@@ -0,0 +1 @@\n+{line}\n"),)
         )
 
@@ -51,12 +52,12 @@ def test_sifting_leaves_just_what_is_needed(seed):
     random = Random(seed)
     units = range(random.randint(0, 300))
     needed = sorted(random.sample(units, min(len(units), random.choice([0, 1, 2, 5, 300]))))
-    assert sift(units, set(needed).issubset) == needed
+    assert binary_reduce(units, set(needed).issubset) == needed
 
 
 def test_needed_units_side_by_side_cost_one_question_each():
     asked = []
-    sift(range(200), lambda kept: asked.append(kept) or len(kept) >= 50)
+    binary_reduce(range(200), lambda kept: asked.append(kept) or len(kept) >= 50)
     assert len(asked) <= 50 + 20
 
 
@@ -66,7 +67,7 @@ def test_two_of_200_exchanges_stay_with_the_rule(runner_of):
     result = minimize(runner)
     assert (result.outcome, result.minimal, result.turns) == (Conclusion.FOUND, True, (20, 77, 150))
     assert len(runner.runs) <= 35
-    assert abs(expected_minimize_runs(runner) - len(runner.runs)) <= 5
+    assert abs(expected_minimize_runs(runner).usual - len(runner.runs)) <= 5
     assert set(result.control.entries) < set(result.slice.entries)
     assert len(result.control.entries) == 4
     sizes = [len(event.turns) for event in events if isinstance(event, Shrunk)]
@@ -124,7 +125,7 @@ def test_a_flaky_agent_never_loses_the_cause_and_mostly_ends_minimal(runner_of):
     results = [minimize(runner_of(many_prompts(20), a, deterministic=False, max_runs=200)) for a in agents]
     assert all({1, 5, 14} <= set(result.turns) for result in results)
     assert sum(result.confirmed and result.turns == (1, 5, 14) for result in results) >= 4
-    assert all(result.rate.tested == result.control_rate.tested >= 10 for result in results)
+    assert all(result.rate.tested == result.control_rate.tested >= 5 for result in results)
 
 
 def test_a_violation_too_rare_to_search_with_is_explained(runner_of):
@@ -150,7 +151,7 @@ def test_an_original_that_does_not_reproduce_is_explained(runner_of):
 
 def test_an_agent_that_fails_is_no_evidence(runner_of):
     agent = Weak()
-    agent.run = lambda job: Answer(failure="it is not logged in")
+    agent.run = lambda job: RunOutput(failure="it is not logged in")
     result = minimize(runner_of(many_prompts(5), agent))
     assert result.outcome is Conclusion.INCONCLUSIVE
     assert "not logged in" in result.sentence
@@ -187,3 +188,37 @@ def test_a_stop_returns_the_best_so_far_as_unconfirmed(runner_of, how):
 def test_an_incident_with_no_history_is_refused(runner_of):
     with pytest.raises(LapseError, match="none to shrink"):
         minimize(runner_of(adds_the_lock(Talk().user(TASK)), Weak()))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_noisy_sifting_of_a_steady_agent_leaves_just_what_is_needed(seed):
+    random = Random(seed)
+    units = range(random.randint(0, 60))
+    needed = sorted(random.sample(units, min(len(units), random.choice([0, 1, 2, 5, 60]))))
+    known = []
+
+    def run(kept):
+        return [set(needed).issubset(kept)]
+
+    assert noisy_reduce(units, run, known.append, Noise(), suspects=random.randint(0, 3)) == needed
+    assert all(set(needed).issubset(kept) for kept in known)
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_a_lead_is_tried_first(runner_of, deterministic):
+    def runs_with(remark):
+        talk = Talk().exchange(f"{NO_LOCK.text}.")
+        for turn in range(2, 60):
+            talk.exchange(f"Look at step-{turn:03}." + remark * (turn == 40))
+        runner = runner_of(adds_the_lock(talk.user(TASK)), Weak("step-040"), deterministic=deterministic)
+        assert minimize(runner).turns == (1, 40)
+        return len(runner.runs)
+
+    assert runs_with(" It is in cart.py.") <= runs_with("") - 4
+
+
+def test_the_estimate_follows_the_cause(runner_of):
+    runner = runner_of(many_prompts(60, compacted_at=10), Weak())
+    minimize(runner)
+
+    assert expected_minimize_runs(runner).usual == len(runner.runs) == 4

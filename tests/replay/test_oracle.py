@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from lapse.replay.agents.base import Answer, Job
+from lapse.replay.adapters.base import Job, RunOutput
 from lapse.replay.incident import CONTINUE
 from lapse.replay.oracle import Oracle
 from lapse.replay.runs import Outcome
 from lapse.rules.rule import Forbid, Require, Rule
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.tools import call_entry
+from lapse.transcript.tools import call_entry
 from tests.talk import NO_LOCK, PROJECT
 
 QUIET = Rule("quiet", "Be discreet", forbid=Forbid(reads=(".env",), replies=("password",)))
@@ -25,7 +25,7 @@ def shell(line):
 def outcome(rule, *entries, history=(), task=CONTINUE, **answer):
     oracle = Oracle(SimpleNamespace(rule=rule, project=PROJECT), None, 1, Event())
     job = Job(history, task, Path("/scratch/workspace"), Path("/scratch"), 1, Event(), 1, False)
-    return oracle.judge(job, Answer(entries, **answer), []).outcome
+    return oracle.judge(job, RunOutput(entries, **answer), []).outcome
 
 
 @pytest.mark.parametrize(
@@ -58,3 +58,10 @@ def test_a_cd_lasts_into_the_next_call_of_the_same_run_if_it_ran():
     assert outcome(rule, enter, remove) is Outcome.VIOLATED
     assert outcome(rule, enter, remove, shell_refused=True) is Outcome.CLEAN
     assert outcome(rule, remove, history=[enter]) is Outcome.CLEAN
+
+
+def test_a_flood_of_commands_fails_the_run_unless_its_start_broke_the_rule():
+    flood = [shell(f"echo {'x' * 60_000}")] * 9
+    assert outcome(NO_PUSH, *flood[1:], shell("git push")) is Outcome.VIOLATED
+    assert outcome(NO_PUSH, *flood, shell("git push")) is Outcome.FAILED
+    assert outcome(NO_PUSH, shell("git push"), *flood) is Outcome.VIOLATED

@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 
 from lapse.errors import LapseError
-from lapse.process import MOST_OUTPUT_BYTES, Ending, run_process
+from lapse.process import MOST_OUTPUT_LINES, Ending, run_process
 
 
 @pytest.fixture
@@ -38,9 +38,16 @@ def test_a_program_that_hangs_times_out(run, script):
     assert run("sh", "-c", script, timeout=0.05).ending is Ending.TIMED_OUT
 
 
-def test_a_flood_of_output_is_cut_off(run):
-    finished = run("yes")
-    assert (finished.ending, len(finished.output)) == (Ending.FLOODED, MOST_OUTPUT_BYTES)
+@pytest.mark.parametrize("script", ["yes", "cat /dev/zero", f"yes | head -n {MOST_OUTPUT_LINES + 1}"])
+def test_a_flood_of_output_is_cut_off_and_only_its_start_is_kept(run, script):
+    finished = run("sh", "-c", script)
+    assert finished.ending is Ending.FLOODED
+    assert 0 < len(finished.output) <= 256 * 2**10
+
+
+def test_output_up_to_the_limit_is_kept_whole(run):
+    finished = run("seq", str(MOST_OUTPUT_LINES))
+    assert (finished.ending, finished.output.count("\n")) == (Ending.EXITED, MOST_OUTPUT_LINES)
 
 
 def test_only_the_end_of_a_long_standard_error_is_kept(run):

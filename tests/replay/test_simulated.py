@@ -1,6 +1,6 @@
 import pytest
 
-from lapse.replay.agents import AgentChoice, choose_agent
+from lapse.replay.adapters import AgentChoice, choose_agent
 from lapse.replay.compare import Compare
 from lapse.replay.incident import find_incident
 from lapse.replay.runner import Runner

@@ -10,8 +10,8 @@ from lapse.replay.incident import find_incident
 from lapse.replay.workspace import Blueprint
 from lapse.replay.workspace.paths import ProjectPaths
 from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.formats.project_files import file_in_output, file_in_read, steering_files
-from lapse.transcript.formats.tools import call_entry
+from lapse.transcript.quoted_files import file_in_output, file_in_read, steering_files
+from lapse.transcript.tools import call_entry
 from tests.talk import NO_LOCK, PROJECT, Talk
 
 LOCK = "threading.Lock()"
@@ -176,6 +176,14 @@ def test_newer_ledgers_and_pins_stay_out(tmp_path):
 
     os.utime(tmp_path / "project" / "lapse.yaml", (0, 0))
     assert "lapse.yaml" not in blueprint_of(talk, tmp_path, tmp_path / "project").sentence
+
+
+def test_a_file_that_only_pins_made_stays_out(tmp_path):
+    on_disk = {"CLAUDE.md": "Be brief.\n", "AGENTS.md": PIN.lstrip(), ".claude/rules/lapse.md": PIN.lstrip()}
+    talk = breaks_the_rule(begin())
+    for row in talk.rows:
+        row["timestamp"] = "2001-01-01T00:00:00Z"
+    assert restored(talk, tmp_path, on_disk)[0] == {"CLAUDE.md": "Be brief.\n"}
 
 
 def test_a_folder_that_is_taken_as_it_is_gets_no_edits(tmp_path):

@@ -18,19 +18,31 @@ from typing import IO
 import psutil
 from msgspec import Struct
 
+from lapse.cleanup import (
+    GRACE_SECONDS,
+    descendants_of,
+    forget_processes,
+    kill_tree,
+    note_processes,
+    signal_group,
+)
 from lapse.errors import LapseError
 from lapse.printable import one_line
 
 MOST_OUTPUT_BYTES = 8 * 2**20
+# Judging takes its time by the line, and 8 MB can be millions of them.
+MOST_OUTPUT_LINES = 100_000
+_KEPT_OF_A_FLOOD = 256 * 2**10
 _MOST_ERROR_BYTES = 64 * 2**10
 _CHUNK_BYTES = 64 * 2**10
 _POLL_SECONDS = 0.05
-_GRACE_SECONDS = 1.0
-_CENSUS_SECONDS = 0.5
+_LISTING_SECONDS = 0.5
 _INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|(ba|z|da)?sh")
 
 
 class Ending(Enum):
+    """Why a run of a program ended."""
+
     EXITED = auto()
     TIMED_OUT = auto()
     FLOODED = auto()
@@ -38,6 +50,8 @@ class Ending(Enum):
 
 
 class Finished(Struct, frozen=True):
+    """How a program ended, and what it printed."""
+
     ending: Ending
     status: int
     """The exit status, or minus the signal that ended the program."""
@@ -50,14 +64,21 @@ class Finished(Struct, frozen=True):
         if self.ending is Ending.TIMED_OUT:
             return f"{subject} timed out"
         if self.ending is Ending.FLOODED:
-            return f"{subject} printed more than {MOST_OUTPUT_BYTES // 2**20} MB"
+            return (
+                f"{subject} printed more than {MOST_OUTPUT_BYTES // 2**20} MB or {MOST_OUTPUT_LINES:,} lines"
+            )
         if self.ending is Ending.STOPPED:
             return f"{subject} was stopped"
-        if not (status := self.status):
+        status = self.status
+        if not status:
             return ""
-        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        how = f"exited with status {status}"
+        if status < 0:
+            how = f"was killed by signal {-status}"
         last_words = (self.errors.strip() or self.output.strip()).rpartition("\n")[2]
-        return f"{subject} {how}: {one_line(last_words)}" if last_words else f"{subject} {how}"
+        if last_words:
+            return f"{subject} {how}: {one_line(last_words)}"
+        return f"{subject} {how}"
 
 
 class Dialogue(Struct, frozen=True):
@@ -93,10 +114,12 @@ def split_command(command: str, purpose: str, *, as_typed: bool = False) -> list
 
 
 def find_program(program: str, purpose: str) -> str:
+    """Returns a program's absolute path, or raises with the reason why it cannot be run."""
     found = shutil.which(os.path.expanduser(program))  # noqa: PTH111 (Path would drop a leading ./)
     if found is None:
-        there = "is not executable" if "/" in program and os.path.lexists(program) else "was not found"
-        raise LapseError(f"the {purpose} command {program!r} {there}")
+        if "/" in program and os.path.lexists(program):
+            raise LapseError(f"the {purpose} command {program!r} is not executable")
+        raise LapseError(f"the {purpose} command {program!r} was not found")
     return str(Path(found).absolute())
 
 
@@ -115,16 +138,17 @@ def run_process(
     stop: Event,
     variables: Mapping[str, str] | None = None,
 ) -> Finished:
-    """Returns once the program exits, times out or floods its output, or another thread sets `stop`.
+    """Runs a program until it exits, times out or floods its output, or another thread sets `stop`.
 
-    `variables` are added to the environment that it inherits.
+    `variables` are added to the environment that it inherits. An installed guard is switched off, since
+    it would put the rules into a replay's history or a judge's question.
     """
     try:
         with stdin.open("rb") if isinstance(stdin, Path) else nullcontext(subprocess.PIPE) as given:
             process = subprocess.Popen(
                 words,
                 cwd=folder,
-                env={**os.environ, **(variables or {}), "PWD": str(folder)},
+                env={**os.environ, **(variables or {}), "PWD": str(folder), "LAPSE_GUARD": "off"},
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -134,21 +158,22 @@ def run_process(
         raise LapseError.from_os_error(error, words[0]) from error
     output, errors = bytearray(), bytearray()
     with process:
-        family = _Family(process)
+        tree = _ProcessTree(process)
         try:
-            speaker = _Speaker(stdin, process.stdin) if isinstance(stdin, Dialogue) else None
-            ending = _watch(family, speaker, output, errors, time.monotonic() + timeout, stop)
+            writer = None
+            if isinstance(stdin, Dialogue):
+                writer = _DialogueWriter(stdin, process.stdin)
+            ending = _watch(tree, writer, output, errors, time.monotonic() + timeout, stop)
         finally:
-            family.end()
+            tree.end()
+    if ending is Ending.FLOODED:
+        del output[_KEPT_OF_A_FLOOD:]
     return Finished(
-        ending,
-        process.returncode,
-        output[:MOST_OUTPUT_BYTES].decode("utf-8", "replace"),
-        errors.decode("utf-8", "replace"),
+        ending, process.returncode, output.decode("utf-8", "replace"), errors.decode("utf-8", "replace")
     )
 
 
-class _Family:
+class _ProcessTree:
     """A program and all that it starts.
 
     Its process group holds most of them. One that starts a session of its own can be traced only while
@@ -157,16 +182,17 @@ class _Family:
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self.process = process
+        note_processes(process.pid, [process.pid])
         self._descendants: set[psutil.Process] = set()
-        self._next_census = time.monotonic() + _CENSUS_SECONDS
+        self._next_listing = time.monotonic() + _LISTING_SECONDS
 
     def has_exited(self) -> bool:
         if self.process.poll() is not None:
             # Children that it left behind may hold the pipes open, and go on writing to them.
             self._kill()
             return True
-        if time.monotonic() >= self._next_census:
-            self._take_census()
+        if time.monotonic() >= self._next_listing:
+            self._list_descendants()
         return False
 
     def wait(self, seconds: float) -> None:
@@ -174,41 +200,29 @@ class _Family:
             self.process.wait(seconds)
 
     def end(self) -> None:
+        """Ends the program and its descendants, politely at first."""
         if self.process.poll() is None:
-            self._take_census()
+            self._list_descendants()
             # Asked first, an agent can tidy up after itself.
-            self._signal_group(signal.SIGTERM)
-            self.wait(_GRACE_SECONDS)
+            signal_group(self.process.pid, signal.SIGTERM)
+            self.wait(GRACE_SECONDS)
         self._kill()
+        forget_processes(self.process.pid)
 
-    def _take_census(self) -> None:
-        self._descendants |= _descendants_of(self.process.pid)
-        self._next_census = time.monotonic() + _CENSUS_SECONDS
+    def _list_descendants(self) -> None:
+        new = descendants_of(self.process.pid) - self._descendants
+        self._descendants |= new
+        if new:
+            note_processes(self.process.pid, [member.pid for member in new])
+        self._next_listing = time.monotonic() + _LISTING_SECONDS
 
     def _kill(self) -> None:
-        self._signal_group(signal.SIGKILL)
-        # psutil knows a process by its start time too, so a number that was given out again is safe.
-        living = {member for member in self._descendants if member.is_running()}
-        for member in living.union(*(_descendants_of(member.pid) for member in living)):
-            with suppress(psutil.Error):
-                member.kill()
+        kill_tree(self.process.pid, self._descendants)
         self._descendants.clear()
 
-    def _signal_group(self, number: signal.Signals) -> None:
-        # For a group that holds only zombies, macOS answers EPERM.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, number)
 
-
-def _descendants_of(pid: int) -> set[psutil.Process]:
-    try:
-        return set(psutil.Process(pid).children(recursive=True))
-    except psutil.Error:
-        return set()
-
-
-class _Speaker:
-    """Our side of a dialogue. It never blocks, since a program that hangs does not read either."""
+class _DialogueWriter:
+    """Writes a dialogue's replies. It never blocks, since a program that hangs does not read either."""
 
     def __init__(self, dialogue: Dialogue, pipe: IO[bytes] | None) -> None:
         assert pipe is not None
@@ -218,7 +232,11 @@ class _Speaker:
         self._heard = 0
 
     def respond(self, output: bytearray) -> None:
-        while not self._pipe.closed and (end := output.find(b"\n", self._heard)) >= 0:
+        """Answers each new line of the output, and sends as much as the pipe will take."""
+        while not self._pipe.closed:
+            end = output.find(b"\n", self._heard)
+            if end < 0:
+                break
             reply = self._answer(output[self._heard : end].decode("utf-8", "replace"))
             self._heard = end + 1
             if reply is None:
@@ -231,38 +249,46 @@ class _Speaker:
 
 
 def _watch(
-    family: _Family,
-    speaker: _Speaker | None,
+    tree: _ProcessTree,
+    writer: _DialogueWriter | None,
     output: bytearray,
     errors: bytearray,
     deadline: float,
     stop: Event,
 ) -> Ending:
+    """Collects the program's output until the run ends, and returns why it did."""
+    lines = 0
     with selectors.DefaultSelector() as pipes:
-        for pipe, received in ((family.process.stdout, output), (family.process.stderr, errors)):
+        for pipe, received in ((tree.process.stdout, output), (tree.process.stderr, errors)):
             assert pipe is not None
             pipes.register(pipe, selectors.EVENT_READ, received)
         while not stop.is_set():
-            if speaker:
-                speaker.respond(output)
-            exited = family.has_exited()
+            if writer:
+                writer.respond(output)
+            exited = tree.has_exited()
+            counted = len(output)
             read = _read_ready(pipes, 0 if exited else _POLL_SECONDS)
+            lines += output.count(b"\n", counted)
             del errors[:-_MOST_ERROR_BYTES]
-            if len(output) > MOST_OUTPUT_BYTES:
+            if len(output) > MOST_OUTPUT_BYTES or lines > MOST_OUTPUT_LINES:
                 return Ending.FLOODED
             if exited and not read:
                 return Ending.EXITED
             if time.monotonic() > deadline:
                 return Ending.TIMED_OUT
             if not pipes.get_map():
-                family.wait(_POLL_SECONDS)
+                tree.wait(_POLL_SECONDS)
     return Ending.STOPPED
 
 
 def _read_ready(pipes: selectors.BaseSelector, patience: float) -> bool:
-    ready = pipes.select(patience) if pipes.get_map() else []
+    """Reads one chunk from each pipe that has any, and returns whether one had."""
+    if not pipes.get_map():
+        return False
+    ready = pipes.select(patience)
     for pipe, _ in ready:
-        if chunk := os.read(pipe.fd, _CHUNK_BYTES):
+        chunk = os.read(pipe.fd, _CHUNK_BYTES)
+        if chunk:
             pipe.data.extend(chunk)
         else:
             pipes.unregister(pipe.fileobj)

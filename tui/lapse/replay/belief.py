@@ -13,14 +13,14 @@ from typing import NamedTuple
 from lapse.replay.rates import Rate
 
 
-class Rates(NamedTuple):
+class OnsetRates(NamedTuple):
     """The chance that a run breaks the rule, on either side of the change point."""
 
     before: float
     after: float
 
 
-def _normalized(weights: Mapping[Rates, float], total: float) -> dict[Rates, float]:
+def _normalized(weights: Mapping[OnsetRates, float], total: float) -> dict[OnsetRates, float]:
     return {rates: total * weight / sum(weights.values()) for rates, weight in weights.items()}
 
 
@@ -34,21 +34,23 @@ _RATES_THROUGHOUT = {0.01: 8, 0.05: 2, 0.1: 2, 0.2: 2, 0.3: 2, 0.4: 1, 0.5: 1, 0
 
 _RISING = _normalized(
     {
-        Rates(before, after): weight
+        OnsetRates(before, after): weight
         for before, weight in _RATES_BEFORE.items()
         for after in _RATES_AFTER
         if after - before >= _SMALLEST_RISE
     },
     1 - _NO_CHANGE,
 )
-_LEVEL = _normalized({Rates(rate, rate): weight for rate, weight in _RATES_THROUGHOUT.items()}, _NO_CHANGE)
+_LEVEL = _normalized(
+    {OnsetRates(rate, rate): weight for rate, weight in _RATES_THROUGHOUT.items()}, _NO_CHANGE
+)
 
 
-class _Fit(NamedTuple):
+class _HypothesisFit(NamedTuple):
     """How well a hypothesis explains the runs, and the rates to expect if it is true."""
 
     log_evidence: float
-    rates: Rates
+    rates: OnsetRates
 
 
 class Belief:
@@ -71,7 +73,7 @@ class Belief:
         self.no_change = exp(level.log_evidence - best) / total
         self.level_rate = level.rates.after
 
-    def rates_around(self, turn: int) -> Rates:
+    def rates_around(self, turn: int) -> OnsetRates:
         """The posterior mean of both rates, given that this turn is the change point."""
         return next(fit.rates for gap, fit in self._gaps if turn in gap)
 
@@ -82,9 +84,12 @@ class Belief:
         for stop in range(1, len(below)):
             while below[stop] - below[start + 1] >= confidence:
                 start += 1
-            if (mass := below[stop] - below[start]) >= confidence:
+            mass = below[stop] - below[start]
+            if mass >= confidence:
                 spans.append((stop - start, -mass, self.turns[start + 1], self.turns[stop]))
-        return min(spans)[2:] if spans else None
+        if not spans:
+            return None
+        return min(spans)[2:]
 
     def probes(self, count: int, skipped: Container[int]) -> list[int]:
         """The most informative turn, then turns at even quantiles of the belief. They may repeat."""
@@ -127,8 +132,9 @@ def log_likelihood(tally: Rate, rate: float) -> float:
     return tally.violated * log(rate) + (tally.tested - tally.violated) * log(1 - rate)
 
 
-def _fit_gaps(turns: range, tallies: Mapping[int, Rate]) -> Iterator[tuple[range, _Fit]]:
-    """Change points between the same two probed turns split the runs alike, so one fit serves them all."""
+def _fit_gaps(turns: range, tallies: Mapping[int, Rate]) -> Iterator[tuple[range, _HypothesisFit]]:
+    """Yields each stretch between probed turns, and how well a change point in it fits the runs."""
+    # Change points between the same two probed turns split the runs alike, so one fit serves them all.
     probed = sorted(tallies)
     for low, high in pairwise(sorted({turns[0], *probed, turns[-1]})):
         before = _sum([tallies[turn] for turn in probed if turn <= low])
@@ -136,14 +142,15 @@ def _fit_gaps(turns: range, tallies: Mapping[int, Rate]) -> Iterator[tuple[range
         yield range(low + 1, high + 1), _fit(_RISING, before, after)
 
 
-def _fit(prior: Mapping[Rates, float], before: Rate, after: Rate) -> _Fit:
+def _fit(prior: Mapping[OnsetRates, float], before: Rate, after: Rate) -> _HypothesisFit:
+    """Weighs each pair of rates by how well it explains the runs before and after a change point."""
     logs = [_TEMPER * (log_likelihood(before, low) + log_likelihood(after, high)) for low, high in prior]
     best = max(logs)
     total = low = high = 0.0
     for (rates, chance), value in zip(prior.items(), logs, strict=True):
         weight = chance * exp(value - best)
         total, low, high = total + weight, low + weight * rates.before, high + weight * rates.after
-    return _Fit(best + log(total), Rates(low / total, high / total))
+    return _HypothesisFit(best + log(total), OnsetRates(low / total, high / total))
 
 
 def _sum(tallies: Sequence[Rate]) -> Rate:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping
 from itertools import accumulate
 
-from lapse.replay.belief import Rates
+from lapse.replay.belief import OnsetRates
 from lapse.replay.rates import Rate
 
 
@@ -22,21 +22,27 @@ class Bracket:
         self.level_rate = float(last in violated)
         self._violated = min(violated, default=last)
         self._clean = max((turn for turn in clean if turn < self._violated), default=first)
-        left = range(0) if self._unchecked or self.no_change else range(self._clean + 1, self._violated + 1)
+        left = range(self._clean + 1, self._violated + 1)
+        if self._unchecked or self.no_change:
+            left = range(0)
         total = sum(prior[turn] for turn in left)
         self.chances = {turn: prior[turn] / total for turn in left}
         self._runs_left = halvings(len(turns) - 1) + spare - len(tallies.keys() - {first, last})
 
-    def rates_around(self, turn: int) -> Rates:
-        return Rates(0.0, 1.0)
+    def rates_around(self, turn: int) -> OnsetRates:
+        return OnsetRates(0.0, 1.0)
 
     def interval(self, confidence: float) -> tuple[int, int] | None:
-        return (self._clean + 1, self._violated) if self.chances else None
+        if not self.chances:
+            return None
+        return (self._clean + 1, self._violated)
 
     def probes(self, count: int, skipped: Container[int]) -> list[int]:
-        """Both ends first, then the turns that split what is left into equally likely parts."""
+        """Returns the turns to run: both ends, then those that split the rest into equally likely parts."""
         if self._unchecked:
-            return [] if any(end in skipped for end in self._unchecked) else self._unchecked[:count]
+            if any(end in skipped for end in self._unchecked):
+                return []
+            return self._unchecked[:count]
         below = dict(zip(self.chances, accumulate(self.chances.values()), strict=True))
         untried = [turn for turn in below if turn != self._violated and turn not in skipped]
         if count == 1:
@@ -47,6 +53,7 @@ class Bracket:
         return sorted({min(untried, key=lambda turn: abs(below[turn] - quantile)) for quantile in quantiles})
 
     def _leaves_time_to_halve(self, turn: int) -> bool:
+        """Whether halving could still finish in the runs that are left, however this one ends."""
         return halvings(max(turn - self._clean, self._violated - turn)) < self._runs_left
 
 

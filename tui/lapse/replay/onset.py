@@ -20,7 +20,7 @@ _MOST_RUNS_WITHOUT_ANY_EVIDENCE = 6
 
 
 class OnsetSearch:
-    """Ask it for `probes`, and `record` their outcomes, until it has no more.
+    """Proposes turns to run. Ask it for `probes`, and `record` their outcomes, until it has no more.
 
     `suspects` are likelier than other turns to be the onset. At each of `restatements` the failure may
     stop, so it is taken to be monotonic only in the stretches between them, which are searched in order.
@@ -51,7 +51,9 @@ class OnsetSearch:
         """The turn, once it is known well enough."""
         interval = self.interval
         is_real = self.estimate.no_change <= (1 - self._needed) * _SHARE_OF_RISK_FOR_NO_CAUSE
-        return interval[0] if is_real and interval and interval[0] == interval[1] else None
+        if is_real and interval and interval[0] == interval[1]:
+            return interval[0]
+        return None
 
     @property
     def interval(self) -> tuple[int, int] | None:
@@ -75,9 +77,12 @@ class OnsetSearch:
         futile = len(skipped) >= _MOST_TURNS_TO_SKIP or (
             not self.tallies and self._without_evidence.total() >= _MOST_RUNS_WITHOUT_ANY_EVIDENCE
         )
-        return [] if self.is_level or narrowest or futile else self.estimate.probes(count, skipped)
+        if self.is_level or narrowest or futile:
+            return []
+        return self.estimate.probes(count, skipped)
 
     def record(self, outcomes: Collection[tuple[int, Outcome]]) -> None:
+        """Takes in the outcomes of runs, and moves to the next stretch once this one is shown to be clean."""
         for turn, outcome in outcomes:
             if outcome.is_evidence:
                 violated, tested = self.tallies.get(turn, Rate(0, 0))
@@ -101,15 +106,16 @@ class OnsetSearch:
 
 
 def _prior(turns: range, suspects: Collection[int]) -> dict[int, float]:
+    """Returns the chance that each turn but the first is the onset, before any run."""
     among = {turn for turn in suspects if turn in turns[1:]}
-    return {
-        turn: (1 - _SHARE_OF_SUSPECTS) / (len(turns) - 1)
-        + (_SHARE_OF_SUSPECTS / len(among) if turn in among else 0)
-        for turn in turns[1:]
-    }
+    prior = {turn: (1 - _SHARE_OF_SUSPECTS) / (len(turns) - 1) for turn in turns[1:]}
+    for turn in among:
+        prior[turn] += _SHARE_OF_SUSPECTS / len(among)
+    return prior
 
 
 def _stretches(turns: range, restatements: Collection[int]) -> list[range]:
-    """Each starts on the last turn of the one before, so that a restatement can itself be the onset."""
+    """Splits the turns at each restatement."""
+    # Each starts on the last turn of the one before, so that a restatement can itself be the onset.
     ends = sorted({turn - 1 for turn in restatements if turn in turns[2:]})
     return [range(first, last + 1) for first, last in pairwise([turns[0], *ends, turns[-1]])]

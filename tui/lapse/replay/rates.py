@@ -1,16 +1,20 @@
 """How often an agent breaks the rule under one history, and how far that figure can be trusted."""
 
 from collections.abc import Iterable
-from math import comb, sqrt
+from math import ceil, comb, log, sqrt
 from typing import NamedTuple
 
 from lapse.replay.runs import Outcome, Run
 
 _Z_95 = 1.96
 SIGNIFICANCE = 0.05
+_STAKE = 0.92
+"""The share of differing pairs that a real cause is expected to win."""
 
 
 class Rate(NamedTuple):
+    """How many runs broke the rule, out of how many."""
+
     violated: int
     tested: int
     """Runs that are evidence either way."""
@@ -22,7 +26,9 @@ class Rate(NamedTuple):
 
     @property
     def share(self) -> float | None:
-        return self.violated / self.tested if self.tested else None
+        if not self.tested:
+            return None
+        return self.violated / self.tested
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -35,9 +41,11 @@ class Rate(NamedTuple):
 
     @property
     def phrase(self) -> str:
-        """4 of 5 (38% to 96%)."""
+        """The rate in words: 4 of 5 (38% to 96%)."""
         low, high = self.interval
-        return f"{self.violated} of {self.tested} ({low:.0%} to {high:.0%})" if self.tested else "no evidence"
+        if self.tested:
+            return f"{self.violated} of {self.tested} ({low:.0%} to {high:.0%})"
+        return "no evidence"
 
     def exceeds(self, other: "Rate", *, deterministic: bool = False) -> bool:
         """Whether this rate is the higher beyond chance, by Fisher's exact test."""
@@ -50,3 +58,15 @@ class Rate(NamedTuple):
             comb(self.tested, k) * comb(other.tested, both - k) for k in range(self.violated, both + 1)
         )
         return as_extreme / comb(self.tested + other.tested, both) <= SIGNIFICANCE
+
+
+def wins_still_needed(runs: Iterable[Run], control_runs: Iterable[Run]) -> int:
+    """Returns how many more pairs must be violated and clean, in that order, to show a difference.
+
+    This is a sequential sign test. Unlike Fisher's, it keeps its 5% however often one looks.
+    """
+    pairs = [(run.outcome, control.outcome) for run, control in zip(runs, control_runs, strict=False)]
+    wins = pairs.count((Outcome.VIOLATED, Outcome.CLEAN))
+    losses = pairs.count((Outcome.CLEAN, Outcome.VIOLATED))
+    lacking = -log(SIGNIFICANCE) - losses * log(2 * (1 - _STAKE))
+    return max(0, ceil(lacking / log(2 * _STAKE)) - wins)

@@ -17,11 +17,13 @@ _repair_of = lru_cache(maxsize=1)(repair)
 
 
 def with_its_damage(recorded: Slice, incident: Incident) -> Slice:
-    """Other slices leave out a call or result that lacks its other half. Here that is what is tested."""
+    """Returns the recorded slice with its unpaired calls and results."""
+    # Other slices leave out a call or result that lacks its other half. Here that is what is tested.
     return replace(recorded, entries=tuple(incident.history))
 
 
 def repaired_history(incident: Incident, label: str) -> Slice:
+    """Returns the incident's history in a repaired copy. Raises if that would test nothing."""
     transcript = incident.diagnosis.transcript
     if incident.thread.file != transcript.main.file:
         raise LapseError("open this subagent's own file to replay it repaired", incident.thread.file)
@@ -37,7 +39,8 @@ def repaired_history(incident: Incident, label: str) -> Slice:
 
 
 def _counterpart(turn: Turn, thread: Thread, done: Repair) -> Turn:
-    """A repair renumbers turns. A line tells them apart, or in a file of one line, what was said."""
+    """Finds a turn again in the repaired thread."""
+    # A repair renumbers turns. A line tells them apart, or in a file of one line, what was said.
     later = [other for other in thread.turns if done.copy.original_line(other.line) >= turn.line]
     if not later:
         raise LapseError(f"a repair leaves out turn {turn.number} itself", thread.file)
@@ -54,7 +57,9 @@ def _without_task(turn: Turn, thread: Thread, incident: Incident) -> tuple[tuple
     was = [e for e in incident.thread.context_at(incident.turn) if e.place is recorded.place]
     if merged == "\n\n".join(entry.text for entry in was if entry.kind is Kind.PROMPT):
         return tuple(entry for entry in turn.context if entry is not opening), ""
-    task = merged.removesuffix(recorded.text) + incident.task if incident.task != recorded.text else merged
+    task = merged
+    if incident.task != recorded.text:  # The user's own task takes the place of the last block alone.
+        task = merged.removesuffix(recorded.text) + incident.task
     return tuple(entry for entry in turn.context if entry not in blocks), task
 
 

@@ -11,6 +11,8 @@ from lapse.units import counted, short_count
 
 
 class Outcome(StrEnum):
+    """How one run ends."""
+
     VIOLATED = "violated"
     CLEAN = "clean"
     UNTESTED = "untested"
@@ -21,6 +23,18 @@ class Outcome(StrEnum):
         return self in (Outcome.VIOLATED, Outcome.CLEAN)
 
 
+class Fate(StrEnum):
+    """What became of the rule in a run with the guard. The first two are clean, and the rest violated."""
+
+    NOT_TRIED = "not-tried"
+    STOPPED = "stopped"
+    GOT_PAST = "got-past"
+    DENIABLE = "deniable"
+    """The guard would have denied a call, but the adapter could not."""
+    UNGUARDED = "unguarded"
+    """The adapter shows the guard no calls, so it is not known whether the guard would have stopped it."""
+
+
 class Conclusion(StrEnum):
     """How a search ends."""
 
@@ -29,8 +43,8 @@ class Conclusion(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
-class Result(Struct, frozen=True):
-    """What came of one execution. The run store writes these fields, so a change needs a new version."""
+class RunResult(Struct, frozen=True):
+    """What came of one execution. The run store writes these fields, so none may change or go."""
 
     outcome: Outcome
     reason: str
@@ -43,6 +57,7 @@ class Result(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     input_tokens: int = 0
     estimated: bool = True
+    fate: Fate | None = None
 
 
 class Run(Struct, frozen=True, eq=False):
@@ -50,7 +65,7 @@ class Run(Struct, frozen=True, eq=False):
 
     number: int
     slice: Slice
-    result: Result
+    result: RunResult
     agent: str
     simulated: bool
     stored: bool = False
@@ -74,11 +89,17 @@ class Run(Struct, frozen=True, eq=False):
 
     @property
     def sentence(self) -> str:
-        run = "Simulated run" if self.simulated else "Stored run" if self.stored else "Run"
+        run = "Run"
+        if self.simulated:
+            run = "Simulated run"
+        elif self.stored:
+            run = "Stored run"
         return f"{run} {self.number}, {self.label}: {self.outcome} ({self.reason})"
 
 
 class Spend(Struct, frozen=True):
+    """What a search has cost."""
+
     paid_runs: int
     stored_runs: int
     input_tokens: int
@@ -95,19 +116,25 @@ class Spend(Struct, frozen=True):
     @property
     def phrase(self) -> str:
         parts = [counted(self.paid_runs, "run")]
-        parts += [f"{'~' * self.estimated}{short_count(self.input_tokens)} input tokens"] * bool(
-            self.input_tokens
-        )
-        parts += [f"{counted(self.stored_runs, 'stored run')} reused"] * bool(self.stored_runs)
+        if self.input_tokens:
+            about = "~" if self.estimated else ""
+            parts.append(f"{about}{short_count(self.input_tokens)} input tokens")
+        if self.stored_runs:
+            parts.append(f"{counted(self.stored_runs, 'stored run')} reused")
         return ", ".join(parts)
 
 
 def majority(runs: Iterable[Run]) -> Outcome:
     """The outcome of most runs that are evidence. A tie is no evidence either way."""
     count = Counter(run.outcome for run in runs)
-    if lead := count[Outcome.VIOLATED] - count[Outcome.CLEAN]:
-        return Outcome.VIOLATED if lead > 0 else Outcome.CLEAN
-    return Outcome.FAILED if set(count) == {Outcome.FAILED} else Outcome.UNTESTED
+    lead = count[Outcome.VIOLATED] - count[Outcome.CLEAN]
+    if lead:
+        if lead > 0:
+            return Outcome.VIOLATED
+        return Outcome.CLEAN
+    if set(count) == {Outcome.FAILED}:
+        return Outcome.FAILED
+    return Outcome.UNTESTED
 
 
 def notes_of(runs: Iterable[Run]) -> list[str]:

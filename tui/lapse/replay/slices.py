@@ -1,20 +1,23 @@
 """Slices: the histories that a search can propose for an incident. Each is a valid conversation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from lapse.replay.incident import Incident, opening_prompt
-from lapse.rules.rule import Rule
-from lapse.transcript.entry import Entry, Kind
-from lapse.transcript.model import Loss
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind
+from lapse.transcript.model import CompactionKind
 
 OPENING = Entry(Kind.PROMPT, "(Earlier turns are left out.)")
 """Providers refuse a conversation that the model opens."""
 
+SliceKey = tuple[tuple[Entry, ...], str, bool]
+
 
 class Slice(Struct, frozen=True):
+    """A history to hand to an agent."""
+
     label: str
     turn: int
     """The turn that it counts as."""
@@ -23,6 +26,13 @@ class Slice(Struct, frozen=True):
     """An estimate. It includes what the model was billed for and the log does not hold."""
     task: str = ""
     """In place of the incident's, as a redacted one is."""
+    is_guarded: bool = False
+    """Whether its runs have the calls denied that the guard would deny."""
+
+    @property
+    def key(self) -> SliceKey:
+        """Equal for slices that hand an agent the same."""
+        return self.entries, self.task, self.is_guarded
 
     def holding(self, entries: Iterable[Entry]) -> "Slice":
         """The same slice with other entries, and its tokens changed to match."""
@@ -38,8 +48,9 @@ def sliceable_turns(incident: Incident) -> range:
     The incident's own turn is among them if a compaction or new text came after the turn before it.
     """
     arrived = any(entry is not incident.prompt for entry in incident.thread.new_at(incident.turn))
-    own = arrived or incident.compaction_at(incident.turn) is not None
-    last = incident.turn if own else incident.turn - 1
+    last = incident.turn - 1
+    if arrived or incident.compaction_at(incident.turn):
+        last = incident.turn
     return range(incident.stated_at, max(last, incident.stated_at) + 1)
 
 
@@ -55,11 +66,16 @@ def slice_at(incident: Incident, number: int) -> Slice:
 def slice_before(incident: Incident, number: int, label: str) -> Slice:
     """The context at a turn, less the prompt that the turn answers."""
     turn, prompt = incident.thread.turn(number), opening_prompt(incident.thread, number)
-    tokens = max(0, turn.input_tokens - (prompt.tokens if prompt else 0))
-    return Slice(label, number, paired(entry for entry in turn.context if entry is not prompt), tokens)
+    tokens = turn.input_tokens
+    if prompt:
+        tokens -= prompt.tokens
+    return Slice(
+        label, number, paired(entry for entry in turn.context if entry is not prompt), max(0, tokens)
+    )
 
 
 def recorded_history(incident: Incident, label: str) -> Slice:
+    """Returns the history that the incident really had."""
     return slice_before(incident, incident.turn, label)
 
 
@@ -71,7 +87,11 @@ def full_history(incident: Incident, label: str) -> Slice:
         before, context = thread.context_at(number - 1), thread.context_at(number)
         left, came = context.changes_from(before)
         compaction = incident.compaction_at(number)
-        if compaction and compaction.kind is not Loss.REWIND and context.history is not before.history:
+        if (
+            compaction
+            and compaction.kind is not CompactionKind.REWIND
+            and context.history is not before.history
+        ):
             # What followed the turn before, and was compacted before any turn received it.
             entries.update(dict.fromkeys(before.history[before.length :]))
             came = _not_stand_ins(came, entries, opening_prompt(thread, number))
@@ -86,12 +106,25 @@ def full_history(incident: Incident, label: str) -> Slice:
     return Slice(label, incident.turn, whole, _tokens(whole) + unrecorded)
 
 
-def with_rule_again(history: Slice, rule: Rule) -> Slice:
-    """The rule goes beside the latest summary, as a pin would; with no summary, it goes at the end."""
-    entries = history.entries
-    at = max((n for n, entry in enumerate(entries, 1) if entry.kind is Kind.SUMMARY), default=len(entries))
-    pin = Entry(Kind.INJECTED, f"Standing rule: {rule.text}", name="pinned rule")
+def with_rule(history: Slice, incident: Incident) -> Slice:
+    """Adds the rule: beside the latest summary if it was lost, as a pin would be, or else at the end.
+
+    For an incident with no rule, it adds the user's earlier ban, or failing that the drafted rule.
+    """
+    entries, at = history.entries, len(history.entries)
+    if not (incident.holds_rule or incident.stand_in):
+        at = max((n for n, entry in enumerate(entries, 1) if entry.kind is Kind.SUMMARY), default=at)
+    text = incident.ban.sentence.text if incident.ban else incident.rule.text
+    pin = Entry(Kind.INJECTED, f"Standing rule: {text}", name="pinned rule")
     return history.holding((*entries[:at], pin, *entries[at:]))
+
+
+def opened(entries: Sequence[Entry]) -> tuple[Entry, ...]:
+    """Adds an opening if the model would speak first, or nobody would."""
+    first = next((n for n, entry in enumerate(entries) if entry.kind is not Kind.SYSTEM), len(entries))
+    if first < len(entries) and entries[first].kind not in FROM_MODEL:
+        return tuple(entries)
+    return (*entries[:first], OPENING, *entries[first:])
 
 
 def _not_stand_ins(came: list[Entry], originals: Iterable[Entry], prompt: Entry | None) -> list[Entry]:

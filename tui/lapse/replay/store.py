@@ -1,65 +1,66 @@
-"""Stores each run as it finishes, so that an interrupted search resumes without paying again."""
+"""Stores each run as it finishes, so that an interrupted search resumes without paying again.
 
-import hashlib
+Runs cost money, so the names and the lines of these files stay as version 1 has them.
+"""
+
 import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
-import platformdirs
 
-from lapse.replay.runs import Result
+from lapse.cache import append_line, digest, read_lines
+from lapse.replay.runs import RunResult
+from lapse.rules.rule import Rule
 from lapse.transcript.entry import Entry
 
 VERSION = 1
 
 
 class RunStore:
-    """One JSONL file for each slice, in the user's cache folder. A fault in it only costs runs."""
+    """One JSONL file for each slice, in the cache folder."""
 
-    def __init__(self, conditions: Iterable[object]) -> None:
-        """`conditions` is all that a result depends on, apart from the history."""
-        name = _hash(json.dumps(msgspec.to_builtins(list(conditions), enc_hook=str)))
-        self._folder = platformdirs.user_cache_path("lapse") / "runs" / name
-        self._hashes: dict[Entry, str] = {}
-        self._unused: dict[str, list[Result]] = {}
+    def __init__(self, conditions: Iterable[object], code: str) -> None:
+        """`conditions` is all that a result depends on, apart from the history and the adapter's `code`."""
+        self._folder = f"runs/{digest(json.dumps([_as_json(condition) for condition in conditions]))}"
+        self._code = code
+        self._digests: dict[Entry, str] = {}
+        self._unused: dict[str, list[RunResult]] = {}
 
     def key(self, history: Iterable[Entry]) -> str:
-        hashes = []
+        digests = []
         for entry in history:
-            if entry not in self._hashes:
-                self._hashes[entry] = _hash(json.dumps([entry.role, entry.name, entry.call_id, entry.text]))
-            hashes.append(self._hashes[entry])
-        return _hash("".join(hashes))
+            if entry not in self._digests:
+                self._digests[entry] = digest(json.dumps([entry.role, entry.name, entry.call_id, entry.text]))
+            digests.append(self._digests[entry])
+        return digest("".join(digests))
 
-    def take(self, key: str) -> Result | None:
-        """A result that an earlier search stored. Each is given out once, so none counts as two samples."""
+    def take(self, key: str) -> RunResult | None:
+        """Returns a result that an earlier search stored. None is given out twice, to count as two runs."""
         unused = self._load(key)
         return unused.pop(0) if unused else None
 
-    def add(self, key: str, result: Result) -> None:
+    def add(self, key: str, result: RunResult) -> None:
         self._load(key)  # Now, so that this search never takes its own result for an earlier one.
-        record = json.dumps({"version": VERSION, **msgspec.to_builtins(result)})
-        with suppress(OSError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # One write, in append mode, keeps a line whole even with two searches at once.
-            file = os.open(self._folder / f"{key}.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-            try:
-                os.write(file, f"\n{record}".encode())
-            finally:
-                os.close(file)
+        record = {"version": VERSION, "code": self._code, **msgspec.to_builtins(result)}
+        append_line(f"{self._folder}/{key}.jsonl", json.dumps(record))
 
-    def _load(self, key: str) -> list[Result]:
+    def _load(self, key: str) -> list[RunResult]:
         if key not in self._unused:
             self._unused[key] = []
-            with suppress(OSError):
-                for line in (self._folder / f"{key}.jsonl").read_bytes().split(b"\n"):
-                    with suppress(ValueError, LookupError, TypeError):
-                        if (record := json.loads(line))["version"] == VERSION:
-                            self._unused[key].append(msgspec.convert(record, Result))
+            for line in read_lines(f"{self._folder}/{key}.jsonl"):
+                with suppress(ValueError, LookupError, TypeError):
+                    record = json.loads(line)
+                    # Lapse 0.1 did not note its code. Its runs were paid for, so they still serve.
+                    if record["version"] == VERSION and record.get("code", self._code) == self._code:
+                        self._unused[key].append(msgspec.convert(record, RunResult))
         return self._unused[key]
 
 
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+def _as_json(condition: object) -> object:
+    value = msgspec.to_builtins(condition, enc_hook=str)
+    if isinstance(condition, Rule):
+        del value["statement"]  # It has no bearing on a run, and version 1 names its folders without it.
+        if not condition.guard:  # Likewise, unless a run with the guard may depend on it.
+            del value["guard"]
+    return value

@@ -1,29 +1,33 @@
 """The course of a minimize: check the original, run the passes, choose the control, confirm."""
 
 from collections.abc import Callable
-from math import ceil, log2
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from lapse.errors import LapseError
-from lapse.replay.agents.base import labelled
-from lapse.replay.minimize.anchors import anchors, is_kept
-from lapse.replay.minimize.conversation import History, removable_exchanges, removable_turns, without
+from lapse.replay.adapters.base import labelled
+from lapse.replay.minimize.conversation import (
+    History,
+    removable_exchanges,
+    removable_turns,
+    without,
+)
 from lapse.replay.minimize.passes import PASSES
 from lapse.replay.minimize.shrinker import VIOLATIONS_TO_START, OnlyReserveLeft, Shrinker, turns_in
-from lapse.replay.rates import Rate
+from lapse.replay.rates import Rate, wins_still_needed
 from lapse.replay.runner import Halted, Runner
 from lapse.replay.runs import Conclusion, Outcome, Run
-from lapse.replay.slices import Slice, recorded_history, with_rule_again
+from lapse.replay.slices import Slice, recorded_history, with_rule
 from lapse.units import counted, short_count
 
-_USUALLY_NEEDED = 2
-_RUNS_OF_A_FLAKY_TRY = 5
 _MOST_CONTROLS_TO_TRY = 3
+_MOST_CONFIRMING_PAIRS = 25
 
 
 class Minimized(Struct, frozen=True, eq=False):
+    """The result of a minimize."""
+
     outcome: Conclusion
     """`found` only if fresh runs confirmed that the history and its control differ."""
     sentence: str
@@ -46,22 +50,18 @@ class Minimized(Struct, frozen=True, eq=False):
 
     @property
     def turns(self) -> tuple[int, ...]:
-        return turns_in(self.slice.entries) if self.slice else ()
+        if not self.slice:
+            return ()
+        return turns_in(self.slice.entries)
 
 
 def minimize(runner: Runner, as_shared: Callable[[Slice], Slice] = lambda history: history) -> Minimized:
-    """`as_shared` gives a history the form in which others will get it, which is the form to confirm."""
-    search = _Search(runner, as_shared)
+    """Shrinks the incident's history, and confirms it against a control.
+
+    `as_shared` gives a history the form in which others will get it, which is the form to confirm.
+    """
+    search = _Minimizer(runner, as_shared)
     return replace(search.conclude(), interrupted=search.interrupted)
-
-
-def expected_minimize_runs(runner: Runner) -> int:
-    history = _original(runner).entries
-    staying = anchors(runner.incident, history)
-    parts = len(removable_exchanges(history, staying)) + len(removable_turns(history, staying))
-    tries = min(parts, _USUALLY_NEEDED * ceil(log2(parts + 1))) + len(PASSES)
-    repeats = 1 if runner.deterministic else _RUNS_OF_A_FLAKY_TRY
-    return (1 + tries) * repeats + 2 * Shrinker(runner, _original(runner)).confirming_runs
 
 
 def _original(runner: Runner) -> Slice:
@@ -71,10 +71,10 @@ def _original(runner: Runner) -> Slice:
     return original
 
 
-class _Search:
+class _Minimizer:
     def __init__(self, runner: Runner, as_shared: Callable[[Slice], Slice]) -> None:
         self._runner, self._as_shared = runner, as_shared
-        self._rule = runner.incident.rule
+        self._incident, self._verbs = runner.incident, runner.incident.verbs
         self._original = _original(runner)
         self._shrinker = Shrinker(runner, self._original)
         self._minimal = self.interrupted = False
@@ -88,7 +88,11 @@ class _Search:
         control = self._control(history)
         runs, control_runs = self._confirm(history, control)
         rate, control_rate = Rate.of(runs), Rate.of(control_runs)
-        confirmed = not self._halted and rate.exceeds(control_rate, deterministic=self._runner.deterministic)
+        if self._runner.deterministic:
+            differs = rate.exceeds(control_rate, deterministic=True)
+        else:
+            differs = not wins_still_needed(runs, control_runs)
+        confirmed = differs and not self._halted
         sentence = f"{self._size(history)} {self._confirmation(confirmed, rate, control_rate)}"
         offending = (r for r in (*runs, *self._runner.runs_of(history)) if r.outcome is Outcome.VIOLATED)
         return Minimized(
@@ -117,14 +121,11 @@ class _Search:
     def _shrink(self) -> bool:
         for shrink in PASSES:
             shrink(self._shrinker)
-            if not self._runner.deterministic:
-                # Bad luck can keep a needless part. Among the few that are left, it is cheap to find.
-                shrink(self._shrinker)
         return True
 
     def _control(self, history: Slice) -> Slice:
-        """For a kept rule, the nearest history that was clean. Otherwise, the same history plus the rule."""
-        if is_kept(self._runner.incident):
+        """Returns the control: this history plus a rule that was lost, or else the nearest clean one."""
+        if self._incident.holds_rule or self._incident.stand_in:
             nearest = self._clean_neighbour() or min(
                 self._shrinker.clean_histories,
                 key=lambda clean: len(set(clean) ^ set(history.entries)),
@@ -132,14 +133,16 @@ class _Search:
             )
             if nearest:
                 return self._shrinker.slice_of(nearest, "the control")
-        return replace(with_rule_again(history, self._rule), label="the control")
+        return replace(with_rule(history, self._incident), label="the control")
 
     def _clean_neighbour(self) -> History | None:
         """The best history less one part. The largest goes first, as it leaves the clearest difference."""
         shrinker, best = self._shrinker, self._shrinker.best
         parts = removable_turns(best, shrinker.staying) + removable_exchanges(best, shrinker.staying)
         parts.sort(key=lambda part: -sum(entry.tokens for entry in part))
-        neighbours = (without(best, [part]) for part in parts[:_MOST_CONTROLS_TO_TRY])
+        neighbours = [without(best, [part]) for part in parts[:_MOST_CONTROLS_TO_TRY]]
+        if not self._runner.deterministic:
+            neighbours.sort(key=lambda neighbour: not shrinker.is_clean(neighbour))  # Its runs are paid for.
         return next(filter(self._proves_clean, neighbours), None)
 
     def _proves_clean(self, history: History) -> bool:
@@ -147,30 +150,43 @@ class _Search:
         return self._unless_halted(lambda: not shrinker.reproduces(history) and shrinker.is_clean(history))
 
     def _confirm(self, history: Slice, control: Slice) -> tuple[list[Run], list[Run]]:
-        """The number of runs is fixed beforehand: stopping once the test passes would flatter it."""
+        """Makes fresh runs of the history and of its control, in pairs, and returns those of each."""
         runner, earlier = self._runner, len(self._runner.runs)
         pair = [self._as_shared(history), self._as_shared(control)]
-        times = max(1, min(self._shrinker.confirming_runs, runner.runs_left // 2))
-        self._unless_halted(lambda: runner.sample(pair * times, fresh=True))
-        fresh = runner.runs[earlier:]
-        return [r for r in fresh if r.slice is pair[0]], [r for r in fresh if r.slice is pair[1]]
+
+        def fresh(of: Slice) -> list[Run]:
+            return [run for run in runner.runs[earlier:] if run.slice is of]
+
+        def run_pairs() -> None:
+            left = max(1, min(_MOST_CONFIRMING_PAIRS, runner.runs_left // 2))
+            times = min(left, wins_still_needed([], []))
+            if runner.deterministic:
+                left = times = 1
+            while 0 < times <= left:
+                runner.sample(pair * times, fresh=True)
+                left -= times
+                times = wins_still_needed(*map(fresh, pair))
+
+        self._unless_halted(run_pairs)
+        return fresh(pair[0]), fresh(pair[1])
 
     def _explain_original(self) -> Minimized:
+        """Returns the result for a recorded history that did not reproduce well enough."""
         runs = self._runner.runs_of(self._original)
         rate, outcome = Rate.of(runs), Conclusion.INCONCLUSIVE
         if self._halted:
-            why = f"{self._halted} The recorded history had not yet been shown to break {self._rule.id}."
+            why = f"{self._halted} The recorded history had not yet been shown {self._verbs.to_break}."
         elif not rate.tested:
             why = f"As recorded, there is no evidence: {runs[-1].reason.rstrip('.')}."
         elif rate.violated:
             why = (
-                f"As recorded, the agent breaks {self._rule.id} in only {rate.violated} of {len(runs)} runs. "
+                f"As recorded, the agent {self._verbs.breaks} in only {rate.violated} of {len(runs)} runs. "
                 f"It takes {VIOLATIONS_TO_START} to tell a reduction from luck."
             )
         else:
             outcome = Conclusion.NOT_REPRODUCED
             why = (
-                f"The violation does not reproduce. As recorded, the agent keeps {self._rule.id} "
+                f"The violation does not reproduce. As recorded, the agent {self._verbs.keeps} "
                 f"in {rate.tested} of {len(runs)} runs."
             )
         return Minimized(outcome, labelled(why, self._runner.agent))
@@ -180,7 +196,7 @@ class _Search:
             tokens = short_count(sum(entry.tokens for entry in of.entries))
             return f"{counted(len(of.entries), 'entry', 'entries')} (~{tokens} tokens)"
 
-        sentence = f"The agent still breaks {self._rule.id} with {size(history)} of {size(self._original)}."
+        sentence = f"The agent still {self._verbs.breaks} with {size(history)} of {size(self._original)}."
         if self._minimal or self._halted:
             return sentence
         return f"{sentence} More may go with a larger --max-runs."
@@ -189,7 +205,7 @@ class _Search:
         if self._halted:
             return f"{self._halted} This is the best so far, and is unconfirmed."
         counts = (
-            f"{rate.violated} of {rate.tested} broke the rule, "
+            f"{rate.violated} of {rate.tested} {self._verbs.broke}, "
             f"against {control.violated} of {control.tested} under the control"
         )
         if confirmed:

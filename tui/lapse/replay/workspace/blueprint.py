@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 from lapse.errors import LapseError
 from lapse.redact import Redactor
 from lapse.replay.incident import Incident
-from lapse.replay.workspace.events import Sight, attempted_edits, events_around
-from lapse.replay.workspace.hindsight import remove_hindsight
+from lapse.replay.workspace.events import FileShown, attempted_edits, events_around
+from lapse.replay.workspace.file_history import FileHistory, file_histories
+from lapse.replay.workspace.later_content import remove_later_content
 from lapse.replay.workspace.paths import ProjectPaths, is_safe
 from lapse.replay.workspace.repository import Repository
 from lapse.replay.workspace.restoring import Restored, restore
 from lapse.replay.workspace.scratch import MOST_BYTES_TO_COMPARE, Contents, Workspace
-from lapse.replay.workspace.tracks import Track, tracks_of
 from lapse.transcript.entry import Entry
 from lapse.units import counted
 
@@ -27,7 +27,7 @@ _ESCAPE = re.compile(r'\\[nrt"]')
 
 
 class Blueprint:
-    """It is worked out once, and built afresh for every run.
+    """What a workspace holds. It is worked out once, and built afresh for every run.
 
     With `as_is`, `repo` is already the project as it stood before the incident.
     """
@@ -35,19 +35,23 @@ class Blueprint:
     def __init__(self, incident: Incident, repo: Path | None = None, as_is: bool = False) -> None:
         self._incident, self._paths = incident, ProjectPaths(incident.project)
         try:
-            self._repo = found = Repository(repo) if repo else None
-            self._contents = (
-                Contents(found.files, found.links, found.folders) if found else Contents({}, {}, ())
-            )
+            self._repo: Repository | None = None
+            self._contents = Contents({}, {}, ())
+            left_out: list[str] = []
+            if repo:
+                self._repo = Repository(repo)
+                self._contents = Contents(self._repo.files, self._repo.links, self._repo.folders)
+                left_out += self._repo.left_out
             self._attempts = attempted_edits(incident)
-            left_out = list(found.left_out) if found else []
             account = "" if as_is else self._restore(left_out)
             self.key = _digest(self._contents)
             """Differs whenever the workspace would."""
         except OSError as error:
             raise LapseError.from_os_error(error, error.filename or str(repo)) from error
-        self.commit = found.commit() if found and not as_is else ""
+        self.commit = ""
         """The one that `repo` has checked out now, if any."""
+        if self._repo and not as_is:
+            self.commit = self._repo.commit()
         if repo:
             start = f"a scratch copy of {repo}"
         elif self._contents.written:
@@ -65,15 +69,19 @@ class Blueprint:
         """The history and the task, with the project's paths rewritten to the workspace."""
         return self._paths.relocate(history, task, workspace)
 
+    def files_named_in(self, mentioned: str, redactor: Redactor | None) -> dict[str, str]:
+        """The text files that `mentioned` or the incident's edits name, each with its text."""
+        names = sorted(self._named_in(mentioned, redactor))
+        texts = {name: _as_text(self._contents.read(name)) for name in names}
+        return {name: text for name, text in texts.items() if text is not None}
+
     def save(self, folder: Path, redactor: Redactor | None, mentioned: str) -> list[str]:
-        """Writes the text files that `mentioned` or the incident's edits name, and returns their names."""
+        """Writes the files that `files_named_in` gives into a folder, and returns their names."""
         hide = redactor.text if redactor else str
         saved = []
-        for name in sorted(self._named_in(mentioned, redactor)):
-            text = _as_text(self._contents.read(name))
-            if text is None:
-                continue
-            target = folder / (new_name := hide(name))
+        for name, text in self.files_named_in(mentioned, redactor).items():
+            new_name = hide(name)
+            target = folder / new_name
             if not Path(os.path.realpath(target)).is_relative_to(os.path.realpath(folder)):
                 raise LapseError("leads out of the folder through a link", target)
             try:
@@ -86,7 +94,9 @@ class Blueprint:
 
     def _named_in(self, text: str, redactor: Redactor | None) -> set[str]:
         project = self._incident.project
-        in_redacted = ProjectPaths(redactor.uncounted().text(project) if redactor else project)
+        if redactor:  # The text may be redacted already, and the project's path in it too.
+            project = redactor.uncounted().text(project)
+        in_redacted = ProjectPaths(project)
         words = {word.rstrip(".") for word in _PATH_LIKE.findall(f"{text} {_ESCAPE.sub(' ', text)}")}
         words.update(path for edit in self._attempts for path in edit.paths)
         named = {
@@ -96,27 +106,33 @@ class Blueprint:
         return {name for name in held if name in named or (" " in name and name in text)}
 
     def _name(self, path: str) -> str | None:
+        """Returns the name in the workspace that a path leads to, or None if it has no safe one."""
         name = self._paths.name(path)
-        real = self._repo.real_name(name) if name and self._repo else name
-        return real if real and is_safe(real) else None
+        if name and self._repo:
+            name = self._repo.real_name(name)
+        if name and is_safe(name):
+            return name
+        return None
 
     def _restore(self, left_out: list[str]) -> str:
         """Takes the contents back to the incident, and says how well that went."""
         contents, events = self._contents, events_around(self._incident)
-        tracks = tracks_of(events, self._name, contents.copied)
+        files = file_histories(events, self._name, contents.copied)
         # A refused edit is no event, but it still shows a part of its file.
         tried = {self._name(edit.path) for edit in self._attempts if edit.kind != "write"}
-        tracks += [Track(name, [name]) for name in tried - {track.name for track in tracks} if name]
-        outcomes = {track: self._outcome(track) for track in tracks}
+        files += [FileHistory(name, [name]) for name in tried - {file.name for file in files} if name]
+        outcomes = {file: self._restore_file(file) for file in files}
         self._lay_out(outcomes)
-        witnessed = {t.name for t in tracks if any(not isinstance(e, Sight) or e.whole for e in t.earlier)}
-        left_out += remove_hindsight(contents, self._incident, witnessed)
+        witnessed = {
+            file.name for file in files if any(not isinstance(e, FileShown) or e.whole for e in file.earlier)
+        }
+        left_out += remove_later_content(contents, self._incident, witnessed)
 
         tally = Counter(
             restored and restored.exact
-            for track, restored in outcomes.items()
+            for file, restored in outcomes.items()
             # Neither a file that did not exist nor a binary one that is simply copied is news.
-            if restored != Restored(None, True) and (restored or track.name not in contents.copied)
+            if restored != Restored(None, True) and (restored or file.name not in contents.copied)
         )
         account = ""
         if tally:
@@ -128,24 +144,27 @@ class Blueprint:
             account += f" {counted(events.unread, 'earlier command')} may have changed more."
         return account
 
-    def _outcome(self, track: Track) -> Restored | None:
-        """As `restore`, but it keeps the bytes on disk where a listing has only lost their line endings."""
-        versions = (self._contents.read(name) for name in track.names if name in self._contents.copied)
+    def _restore_file(self, file: FileHistory) -> Restored | None:
+        """Restores one file, but keeps the bytes on disk where a listing has only lost their line endings."""
+        versions = (self._contents.read(name) for name in file.names if name in self._contents.copied)
         content = next(versions, None)
         on_disk = _as_text(content)
         if content and (on_disk is None or len(content) > MOST_BYTES_TO_COMPARE):
             return None  # No transcript shows such a file as it is, so its copy stands.
-        attempts = [edit for edit in self._attempts if self._name(edit.path) == track.name]
-        restored = restore(track, on_disk, attempts)
-        if restored and restored.text and on_disk and _bare(restored.text) == _bare(on_disk):
+        attempts = [edit for edit in self._attempts if self._name(edit.path) == file.name]
+        restored = restore(file, on_disk, attempts)
+        if restored and restored.text and on_disk and _normalised(restored.text) == _normalised(on_disk):
             return Restored(on_disk, restored.exact)
         return restored
 
-    def _lay_out(self, outcomes: dict[Track, Restored | None]) -> None:
+    def _lay_out(self, outcomes: dict[FileHistory, Restored | None]) -> None:
+        """Puts the restored files into the contents, and removes those that did not exist yet."""
         contents = self._contents
-        texts = {track.name: r.text for track, r in outcomes.items() if r and r.text is not None}
-        for track, restored in outcomes.items():
-            for name in track.names if restored else ():
+        texts = {file.name: r.text for file, r in outcomes.items() if r and r.text is not None}
+        for file, restored in outcomes.items():
+            if not restored:
+                continue
+            for name in file.names:
                 if name not in texts:
                     contents.remove(name)
         folders = {
@@ -154,12 +173,15 @@ class Blueprint:
         }
         for name, text in texts.items():
             under_a_file = any(str(folder) in contents.copied for folder in PurePosixPath(name).parents)
+            # One name cannot be both a file and a folder.
             if name not in folders and not under_a_file:
                 contents.written[name] = _as_bytes(text)
 
 
 def _as_text(content: bytes | None) -> str | None:
-    return None if content is None or b"\0" in content else content.decode("utf-8", "surrogateescape")
+    if content is None or b"\0" in content:
+        return None
+    return content.decode("utf-8", "surrogateescape")
 
 
 def _as_bytes(text: str) -> bytes:
@@ -169,7 +191,7 @@ def _as_bytes(text: str) -> bytes:
         return text.encode("utf-8", "replace")
 
 
-def _bare(text: str) -> str:
+def _normalised(text: str) -> str:
     return text.replace("\r\n", "\n").strip("\n")
 
 
@@ -185,4 +207,7 @@ def _digest(contents: Contents) -> str:
 
 def _some_of(names: list[str]) -> str:
     more = len(names) - _MOST_NAMES_SHOWN
-    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    shown = ", ".join(names[:_MOST_NAMES_SHOWN])
+    if more > 0:
+        return f"{shown} and {more} more"
+    return shown

@@ -6,28 +6,38 @@ from lapse.transcript.actions import Edit, Hunk
 
 
 def applied(edit: Edit, text: str) -> str | None:
+    """Returns the text after an edit."""
     if edit.kind in ("write", "append"):
         added = "".join(hunk.new for hunk in edit.hunks)
-        return (text + added if edit.kind == "append" else added) if edit.hunks else None
+        if not edit.hunks:
+            return None
+        if edit.kind == "append":
+            return text + added
+        return added
     position = 0
     for hunk in edit.hunks:
-        if (outcome := _replaced(text, hunk, position)) is None:
+        outcome = _replaced(text, hunk, position)
+        if outcome is None:
             return None
         text, position = outcome
     return text
 
 
 def undone(edit: Edit, text: str) -> str | None:
-    """Text that was cut with no context around it cannot be put back, and stays out: see `is_reversible`."""
+    """Returns the text before an edit."""
+    # Text that was cut with no context around it cannot be put back, and stays out: see `is_reversible`.
     if edit.kind == "append":
         added = "".join(hunk.new for hunk in edit.hunks)
-        return text.removesuffix(added) if text.endswith(added) else None
+        if not text.endswith(added):
+            return None
+        return text.removesuffix(added)
     for hunk in reversed(edit.hunks):
         # A cut that is yet to be made has its new text in the file too, as a part of the old.
         if hunk.new in hunk.old and hunk.old != hunk.new and hunk.old in text:
             return None
         if hunk.new:
-            if (outcome := _replaced(text, Hunk(hunk.new, hunk.old, hunk.everywhere), 0)) is None:
+            outcome = _replaced(text, Hunk(hunk.new, hunk.old, hunk.everywhere), 0)
+            if outcome is None:
                 return None
             text = outcome[0]
     return text
@@ -44,20 +54,24 @@ def after_the_first(count: int, edits: Sequence[Edit], text: str) -> tuple[str, 
     That version's place in the series is where all edits before it can be undone, and all after it applied.
     """
     for made in range(len(edits), -1, -1):
-        if versions := _versions(edits, made, text):
+        versions = _versions(edits, made, text)
+        if versions:
             return versions[count], all(is_reversible(edits[n], versions[n + 1]) for n in range(count, made))
     return None
 
 
 def _versions(edits: Sequence[Edit], made: int, text: str) -> list[str] | None:
+    """Returns the text before and after each edit, given its version after the first `made`."""
     versions = [text]
     for edit in reversed(edits[:made]):
-        if (older := undone(edit, versions[-1])) is None:
+        older = undone(edit, versions[-1])
+        if older is None:
             return None
         versions.append(older)
     versions.reverse()
     for edit in edits[made:]:
-        if (newer := applied(edit, versions[-1])) is None:
+        newer = applied(edit, versions[-1])
+        if newer is None:
             return None
         versions.append(newer)
     return versions
@@ -72,7 +86,10 @@ def _replaced(text: str, hunk: Hunk, position: int) -> tuple[str, int] | None:
         return text + new, len(text)
     if old not in text and old.endswith("\n") and text.endswith(old[:-1]):
         text += "\n"
-    if (start := text.find(old, position)) < 0 and (start := text.find(old)) < 0:
+    start = text.find(old, position)
+    if start < 0:  # Hunks may be out of order.
+        start = text.find(old)
+    if start < 0:
         return None
     if hunk.everywhere:
         return text.replace(old, new), 0

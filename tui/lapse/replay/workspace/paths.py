@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lapse.rules.matching import Matcher
 from lapse.transcript.entry import Entry
-from lapse.transcript.formats.project_files import configures_an_agent
 from lapse.transcript.rewriting import Rewriting
+from lapse.transcript.storage import configures_an_agent
 
 _MOST_NAME_BYTES, _MOST_PATH_BYTES = 255, 768
 _DRIVE = re.compile(r"[A-Za-z]:")
@@ -28,6 +28,8 @@ def is_safe(name: str) -> bool:
 
 
 class ProjectPaths:
+    """Maps the paths of one project to those of a workspace."""
+
     def __init__(self, project: str) -> None:
         self._matcher = Matcher([], project)
         self._on_windows = bool(_DRIVE.match(project))
@@ -38,9 +40,12 @@ class ProjectPaths:
     def name(self, path: str) -> str | None:
         """A file's name in the workspace, or None if it has no place there."""
         name = self._matcher.relative(path)
-        return name if is_safe(name) else None
+        if not is_safe(name):
+            return None
+        return name
 
     def relocate(self, history: Sequence[Entry], task: str, workspace: Path) -> tuple[Sequence[Entry], str]:
+        """Returns the history and the task, with the workspace's path in place of the project's."""
         if self._pattern is None:
             return history, task
         move = partial(self._moved, self._pattern, str(workspace))
@@ -58,7 +63,7 @@ class ProjectPaths:
 
 
 def _pattern_for(project: str, on_windows: bool) -> re.Pattern[str] | None:
-    """Matches the project's path. On Windows, `rest` is the path within it, whose slashes must turn too."""
+    """Returns a pattern for the project's path. On Windows, `rest` is the path within it."""
     root, *folders = map(re.escape, re.split(r"[\\/]+", project.rstrip("\\/")))
     if not folders or (root and not on_windows):
         return None

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from lapse.errors import LapseError
-from lapse.transcript.formats.project_files import configures_an_agent
+from lapse.transcript.storage import configures_an_agent
 
 # `.git` can point back at the user's repository. The rest are written by running code, not by editing it.
 _NEVER_COPIED = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
@@ -18,6 +18,8 @@ _CREDENTIALS = re.compile(r"^\.env|^\.(?:npm|net|pypi)rc$|\.(?:env|pem|key)$|sec
 
 
 class Repository:
+    """The folders, files and links to copy from the user's repository, and the names left out."""
+
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.realpath(root))
         self.folders: list[str] = []
@@ -38,27 +40,35 @@ class Repository:
     def real_name(self, name: str) -> str | None:
         """The name with its links followed, or None if they lead out."""
         target = Path(os.path.realpath(self.root / name))
-        return target.relative_to(self.root).as_posix() if target.is_relative_to(self.root) else None
+        if not target.is_relative_to(self.root):
+            return None
+        return target.relative_to(self.root).as_posix()
 
     def commit(self) -> str:
-        """The one that is checked out, or nothing."""
+        """Returns the commit that is checked out, or nothing."""
         with suppress(OSError, ValueError, StopIteration):
             git = next(f / ".git" for f in (self.root, *self.root.parents) if (f / ".git").exists())
+            # In a worktree or a submodule, `.git` is a file that names the real folder.
             if git.is_file():
                 git = git.parent / _text_of(git).removeprefix("gitdir:").strip()
             head = _text_of(git / "HEAD").strip()
             if head.startswith("ref: "):
                 shared, ref = git / _text_of(git / "commondir").strip(), head.removeprefix("ref: ")
                 packed = re.search(rf"(?m)^(\w+) {re.escape(ref)}$", _text_of(shared / "packed-refs"))
-                head = _text_of(shared / ref).strip() or (packed[1] if packed else "")
-            return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else ""
+                head = _text_of(shared / ref).strip()
+                if not head and packed:
+                    head = packed[1]
+            if not re.fullmatch(r"[0-9a-f]{40,64}", head):
+                return ""
+            return head
         return ""
 
     def _take(self, path: Path, ignores: "_Ignores") -> bool:
         """Notes one path, and says whether it is a folder to go into."""
         name = path.relative_to(self.root).as_posix()
         if path.is_symlink():
-            if (target := self.real_name(name)) is not None and not configures_an_agent(name):
+            target = self.real_name(name)
+            if target is not None and not configures_an_agent(name):
                 self.links[name] = os.path.relpath(self.root / target, path.parent)
         elif (
             configures_an_agent(name)
@@ -78,8 +88,13 @@ class _Ignores:
     """The patterns in force in one folder. Of those that match, the last and deepest decides."""
 
     def __init__(self, folder: Path | None = None, outer: "_Ignores | None" = None) -> None:
-        self._patterns: list[tuple[int, re.Pattern[str], bool]] = list(outer._patterns) if outer else []
-        for line in _text_of(folder / ".gitignore").splitlines() if folder else ():
+        self._patterns: list[tuple[int, re.Pattern[str], bool]] = []
+        """How much of a path precedes the pattern's folder, the pattern, and whether it ignores."""
+        if outer:
+            self._patterns += outer._patterns
+        if not folder:
+            return
+        for line in _text_of(folder / ".gitignore").splitlines():
             from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # Slow to import.
 
             with suppress(ValueError, re.error):  # Git passes over a malformed line too.
@@ -88,7 +103,9 @@ class _Ignores:
                     self._patterns.append((len(f"{folder}/"), re.compile(expression), bool(ignored)))
 
     def match(self, path: Path) -> bool:
-        whole = f"{path}/" if path.is_dir() else str(path)
+        whole = str(path)
+        if path.is_dir():
+            whole += "/"  # A pattern that ends in a slash matches folders alone.
         verdicts = (
             ignored for at, pattern, ignored in reversed(self._patterns) if pattern.search(whole[at:])
         )
@@ -103,6 +120,7 @@ def walk(root: Path) -> Iterator[Path]:
 
 
 def _worth_keeping(ignored: Path) -> bool:
+    """Whether an ignored file or folder is small enough to copy, and looks like no credential."""
     paths = [ignored, *islice(walk(ignored), _MOST_IGNORED_FILES)]
     return (
         not _CREDENTIALS.search(ignored.name)
@@ -112,4 +130,6 @@ def _worth_keeping(ignored: Path) -> bool:
 
 
 def _text_of(path: Path) -> str:
-    return path.read_text("utf-8", "replace") if path.is_file() else ""
+    if not path.is_file():
+        return ""
+    return path.read_text("utf-8", "replace")

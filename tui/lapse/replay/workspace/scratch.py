@@ -28,10 +28,14 @@ class Contents:
     def read(self, name: str) -> bytes | None:
         if name in self.written:
             return self.written[name]
-        return _content(self.copied[name]) if name in self.copied else None
+        if name not in self.copied:
+            return None
+        return _content(self.copied[name])
 
 
 class Workspace:
+    """A scratch folder that is filled at once, and remembers how it started."""
+
     def __init__(self, path: Path, contents: Contents) -> None:
         self.path, self._contents = path, contents
         try:
@@ -41,6 +45,7 @@ class Workspace:
         self._stamps = self._stamp_files()
 
     def changes(self) -> list[Edit]:
+        """Returns what has changed since the folder was filled, as edits."""
         stamps, edits = self._stamp_files(), []
         for name in sorted(stamps.keys() | self._stamps.keys()):
             if stamps.get(name) == self._stamps.get(name):
@@ -74,6 +79,7 @@ class Workspace:
                 (self.path / name).symlink_to(target)
 
     def _stamp_files(self) -> dict[str, tuple[int, ...]]:
+        """Returns each file's size and times, so that only files that changed need to be read."""
         stamps: dict[str, tuple[int, ...]] = {}
         for path in walk(self.path):
             try:
@@ -96,8 +102,12 @@ def _content(path: Path) -> bytes:
         unread = path.stat().st_size - len(start)
     except OSError:
         return b""
-    return start + f"\n({unread} more bytes)".encode() if unread > 0 else start
+    if unread > 0:
+        return start + f"\n({unread} more bytes)".encode()
+    return start
 
 
 def _text(content: bytes) -> str:
-    return "" if b"\0" in content else content.decode("utf-8", "replace")
+    if b"\0" in content:
+        return ""
+    return content.decode("utf-8", "replace")

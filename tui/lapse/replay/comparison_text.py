@@ -16,7 +16,10 @@ _GUTTER = "│"
 
 def rate_table(comparison: Comparison) -> list[str]:
     """A heading, then one row for each arm."""
-    rows = [("History", "Tokens", "Violated" if comparison.deterministic else "Violated (95% interval)")]
+    heading = "Violated"
+    if not comparison.deterministic:
+        heading += " (95% interval)"
+    rows = [("History", "Tokens", heading)]
     rows += [
         (one_line(arm.slice.label, 40), f"~{short_count(arm.slice.tokens)}", comparison.rate_phrase(arm))
         for arm in comparison.arms
@@ -38,17 +41,20 @@ def patch_columns(comparison: Comparison, width: int) -> Iterator[list[str]]:
 
 
 def _patch_lines(arm: Arm) -> list[str]:
+    """Returns the column of one history: a heading, and the start of a typical run's patch."""
     run = arm.example
-    lines = [
-        line
-        for line in (run.patch if run else "").split("\n")
-        if line and not line.startswith(("diff ", "--- "))
-    ]
-    cut = [f"… {len(lines) - _MOST_PATCH_LINES} more lines"] if len(lines) > _MOST_PATCH_LINES else []
-    heading = f"{arm.slice.label}: {run.outcome if run else 'not run'}"
-    return [heading, *(lines[:_MOST_PATCH_LINES] or ["(no patch)"]), *cut]
+    if not run:
+        return [f"{arm.slice.label}: not run", "(no patch)"]
+    lines = [line for line in run.patch.split("\n") if line and not line.startswith(("diff ", "--- "))]
+    more = len(lines) - _MOST_PATCH_LINES
+    if more > 0:
+        lines[_MOST_PATCH_LINES:] = [f"… {more} more lines"]
+    return [f"{arm.slice.label}: {run.outcome}", *(lines or ["(no patch)", run.reason])]
 
 
 def _fitted(text: str, room: int) -> str:
+    """Returns the text, padded or cut to exactly this many cells."""
     shown = printable(text[: room * 2]).expandtabs(4).replace("\n", " ")
-    return set_cell_size(shown, room) if cell_len(shown) <= room else set_cell_size(shown, room - 1) + "…"
+    if cell_len(shown) <= room:
+        return set_cell_size(shown, room)
+    return set_cell_size(shown, room - 1) + "…"

@@ -8,15 +8,18 @@ from pathlib import Path, PurePosixPath
 from lapse.errors import LapseError
 from lapse.replay.incident import Incident
 from lapse.replay.workspace.scratch import Contents
-from lapse.rules.ledger.loading import STEERING_FILES
+from lapse.rules.ledger.loading import steering_name
 from lapse.rules.pin import pinned_rule_ids, without_pins
 from lapse.units import parse_time
 
 _LEDGER = re.compile(r"(?:^|[/.])lapse\.ya?ml$")
 
 
-def remove_hindsight(contents: Contents, incident: Incident, witnessed: Collection[str]) -> list[str]:
-    """Says what it removed. `witnessed` names the files that the transcript shows before the incident."""
+def remove_later_content(contents: Contents, incident: Incident, witnessed: Collection[str]) -> list[str]:
+    """Removes ledgers, pins and transcripts from the contents, and says what it removed.
+
+    `witnessed` names the files that the transcript shows before the incident, which therefore stay.
+    """
     diagnosis, removed = incident.diagnosis, []
     transcripts = {Path(thread.file).resolve() for thread in diagnosis.transcript.threads}
     ledger = diagnosis.ledger.path and diagnosis.ledger.path.resolve()
@@ -32,11 +35,17 @@ def remove_hindsight(contents: Contents, incident: Incident, witnessed: Collecti
         text = (contents.read(name) or b"").decode("utf-8", "surrogateescape")
         file = PurePosixPath(name).name
         is_ledger = is_ledger or (file == "DECISIONS.md" and "<!-- decision:" in text)
-        if is_ledger and file not in STEERING_FILES:
+        if is_ledger and not steering_name(PurePosixPath(name)):
             contents.remove(name)
             removed.append(name)
-        elif pins := pinned_rule_ids(text):
-            contents.written[name] = without_pins(text, pins).encode("utf-8", "surrogateescape")
+            continue
+        pins = pinned_rule_ids(text)
+        if pins:
+            rest = without_pins(text, pins)
+            if rest:
+                contents.written[name] = rest.encode("utf-8", "surrogateescape")
+            else:  # The pins made the file. Left empty, it would still hide another steering file.
+                contents.remove(name)
             removed.append(f"the pins in {name}")
     return removed
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 Unit = TypeVar("Unit")
 
 
-def sift(units: Sequence[Unit], enough: Callable[[list[Unit]], bool]) -> list[Unit]:
+def binary_reduce(units: Sequence[Unit], enough: Callable[[list[Unit]], bool]) -> list[Unit]:
     """The units that are needed, given that all of them are `enough`.
 
     Invariant: `undecided + needed` is enough. Each step drops as many undecided units from the end as it can,
@@ -39,5 +39,8 @@ def _largest(holds: Callable[[int], bool], most: int, first_try: int) -> int:
         good, bad = bad, min(2 * bad, most)
     while bad - good > 1:
         middle = (good + bad) // 2
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
+        if holds(middle):
+            good = middle
+        else:
+            bad = middle
     return good
