@@ -8,10 +8,11 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from lapse.export.markdown import escaped, table
-from lapse.export.report import IncidentReport, subject_of
+from lapse.export.report.subject import subject_of
+from lapse.export.report.writing import IncidentReport
 from lapse.rules.ledger import ledger_yaml
 from lapse.rules.rule import Forbid, Rule
-from lapse.transcript.model import Compaction, Loss
+from lapse.transcript.model import Compaction, CompactionKind
 from tests.talk import NO_LOCK, PROJECT, Talk, lock_incident, use
 
 LOCK = "LOCK = threading.Lock()\n"
@@ -57,7 +58,7 @@ def test_the_answer_comes_first_then_the_diff_the_evidence_and_the_fix(export):
         "+LOCK = threading.Lock()",
         "from the user (line 1):\n\n```text\nNever use a global lock in checkout.",
         "from a summary (line 8):\n\n```text\nBe careful with concurrency.",
-        "`lapse rules pin no-lock --to CLAUDE.md`",
+        "`lapse rules pin no-lock --to .claude/rules/lapse.md`",
         "The `text` judge",
     ]
     places = [report().index(text) for text in in_order]
@@ -85,6 +86,15 @@ def test_a_blocked_command_comes_with_the_setting_that_denies_it(export):
     assert marks(Path("report.svg").read_text(), "blocked") == 1
 
 
+@pytest.mark.parametrize(("command", "warned"), [("git push", False), ("git -C api push", True)])
+def test_it_says_when_the_setting_might_not_have_stopped_the_call(export, command, warned):
+    rule = Rule("no-push", "Never push", forbid=Forbid(commands=("git push",)))
+    export(Talk().user("Never push.").call("PowerShell", command=command), rules=(rule,))
+
+    assert "PowerShell(git push *)" in report()
+    assert ("This may not cover the offending call." in report()) is warned
+
+
 def test_a_buried_rule_shows_what_filled_the_window_and_a_long_diff_is_cut_around_the_offence(export):
     talk = Talk().user(NO_LOCK.text).call("Bash", "log line\n" * 12_000, command="make")
     export(talk.write("checkout/a.py", "x = 1\n" * 500 + LOCK + "y = 2\n" * 500))
@@ -104,7 +114,7 @@ def test_with_no_violation_it_tells_where_a_lost_rule_went(export):
 @pytest.mark.parametrize("talk", [lock_incident(), Talk().user("Hello")])
 def test_with_no_ledger_it_claims_nothing(export, talk):
     assert export(talk, rules=()).exit_code == 0
-    assert "**No ledger, so no rules are followed.**" in report()
+    assert "No rules were followed, so this report cannot say whether any was lost or broken." in report()
     assert "## The fix" not in report()
 
 
@@ -248,7 +258,7 @@ def test_the_chart_of_10_000_turns_is_small_and_shows_every_compaction_and_viola
     turns = tuple(
         replace(main.turns[4], number=n, recorded_tokens=n * 7919 % 150_000) for n in range(1, 10_001)
     )
-    cuts = tuple(Compaction(n, 1, Loss.SUMMARY) for n in range(101, 10_002, 100))
+    cuts = tuple(Compaction(n, 1, CompactionKind.SUMMARY) for n in range(101, 10_002, 100))
     long = replace(main, turns=turns, compactions=cuts, window=200_000)
     violations = tuple(replace(short.incident, thread=long, turn=n) for n in (5, 4321, 10_000))
     diagnosis = replace(

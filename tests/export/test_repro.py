@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from lapse.export.repro import NATIVE_FORMATS
 from lapse.transcript.loading import load
 from tests.replay.incidents import SUMMARY, TASK, adds_the_lock, many_prompts, saved
 from tests.replay.scripted import agent, weak_to
@@ -140,7 +139,7 @@ def test_the_files_that_it_names_go_with_it_but_no_agent_settings(lapse, minimiz
     assert lapse("repro", "out", "--cmd", command, *AT_ONCE).exit_code == 1
 
 
-@pytest.mark.parametrize("name", NATIVE_FORMATS)
+@pytest.mark.parametrize("name", ["claude-code", "codex", "pi", "gemini", "copilot"])
 def test_a_native_session_holds_the_history(minimize, tmp_path, name):
     answer = json.loads(minimize(many_prompts(3), weak_to("step-002"), "--native", name, "--json").stdout)
     session = load(tmp_path / "out" / f"{name}.jsonl")
@@ -178,6 +177,14 @@ def test_only_a_repro_is_replaced_and_only_on_request(minimize, repro):
     assert refusal.exit_code == 2
     assert "Run 1" not in refusal.stderr
     assert (repro / "task.md").exists()
+
+
+def test_a_repro_is_not_replaced_by_one_made_from_its_own_transcript(lapse, repro):
+    incident = repro / "incident.jsonl"
+    before = incident.read_bytes()
+    refusal = lapse("minimize", incident, "--out", repro, "--force", "--cmd", agent("lock()"), *AT_ONCE)
+    assert (refusal.exit_code, "holds the transcript itself" in refusal.stderr) == (2, True)
+    assert incident.read_bytes() == before
 
 
 def test_a_repro_runs_no_agent_and_no_check_of_its_own(lapse, repro, tmp_path):

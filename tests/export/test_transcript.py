@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from lapse.diagnosis.opening import Opening
-from lapse.export.transcript import export_turns
+from lapse.diagnosis.open_options import OpenOptions
+from lapse.export.transcript import draft_turns
 from tests.replay.incidents import TASK, adds_the_lock, diagnosed, many_prompts, one_prompt, saved
 from tests.replay.scripted import weak_to
 from tests.talk import NO_LOCK, Talk, texts
@@ -25,8 +25,8 @@ def verdicts(diagnosis, turn):
 @pytest.mark.parametrize("first", range(1, 8))
 def test_an_export_opens_with_the_same_contexts_and_verdicts(tmp_path, first):
     original = diagnosed(weakened_then_dropped(), tmp_path)
-    export = export_turns(original, original.transcript.main, first, 7, tmp_path / "out" / "part.jsonl")
-    reopened = Opening(export.path).diagnose()
+    export = draft_turns(original, original.transcript.main, first, 7).save(tmp_path / "out" / "part.jsonl")
+    reopened = OpenOptions(export.path).diagnose()
 
     assert len(reopened.transcript.main.turns) == len(export.turns)
     assert not reopened.findings
@@ -79,7 +79,7 @@ def test_a_bisect_exports_its_slice_the_task_and_the_violating_turn(lapse, tmp_p
     flags = ("--cmd", weak_to("step-004"), "--yes", "--deterministic", "--out", "small.jsonl")
     lapse("bisect", saved(talk, tmp_path), *flags)
 
-    (violation,) = Opening(tmp_path / "small.jsonl").diagnose().violations
+    (violation,) = OpenOptions(tmp_path / "small.jsonl").diagnose().violations
     context = texts(violation.thread.context_at(violation.turn))
     assert (violation.cause, context[-1]) == (cause, task)
     assert "step-004" in "".join(context)

@@ -93,7 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(self)
         self.server.script(self)
 
-    do_GET = do_POST
+    do_GET = do_CONNECT = do_POST
 
     def answer(self, chunks, status=200, headers=()):
         self.begin([*chunks, b""], status, headers)

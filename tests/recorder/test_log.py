@@ -9,7 +9,7 @@ from base64 import b64encode
 import pytest
 
 from lapse.errors import LapseError
-from lapse.recorder.log import Log
+from lapse.recorder.log_file import LogFile
 from lapse.transcript.loading import load
 from tests.recorder.rig import asking, frames
 
@@ -37,6 +37,27 @@ def test_no_credential_is_written_or_printed(start, upstream):
     assert [secret for secret in [basic, *secrets.split()] if secret in kept] == []
     assert "It is REDACTED_CREDENTIAL." in kept
     assert recorder.log.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_value_that_is_recognised_later_leaves_the_earlier_lines_too(recorder):
+    password = "fAkE7" * 3
+    recorder.send(asking(f"Try {password}")).read()
+    recorder.send(asking(f"Try {password}", "OK", f"MAIL_PASSWORD={password}")).read()
+    transcript = recorder.stop()
+
+    assert password not in recorder.log.read_text()
+    assert recorder.records[1]["body"] == asking("Try REDACTED_PASSWORD_1")
+    assert (len(transcript.main.turns), transcript.main.compactions) == (2, ())
+    assert recorder.log.stat().st_mode & 0o777 == 0o600
+
+
+def test_revising_leaves_the_lines_of_an_earlier_run(tmp_path):
+    path = tmp_path / "log.jsonl"
+    path.write_text('{"lapse_record":1}\n{"torn')
+    log = LogFile(path)
+    log.append({"path": "old"})
+    log.revise(lambda record: record | {"path": "new"})
+    assert path.read_text().splitlines()[1:] == ['{"torn', '{"lapse_record":1,"path":"new"}']
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -87,7 +108,7 @@ def test_any_other_file_is_refused_and_left_alone(tmp_path, content):
     other.write_text(content)
     other.chmod(0o644)
     with pytest.raises(LapseError, match="not a log of this recorder"):
-        Log(other)
+        LogFile(other)
     assert (other.read_text(), other.stat().st_mode & 0o777) == (content, 0o644)
 
 

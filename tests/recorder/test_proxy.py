@@ -11,7 +11,10 @@ from http.client import IncompleteRead
 import pytest
 
 from lapse.diagnosis.audit import role_sequence
-from lapse.recorder.codings import zstd
+from lapse.errors import LapseError
+from lapse.recorder.content_encoding import zstd
+from lapse.recorder.traffic import MOST_BODY_BYTES
+from lapse.recorder.upstream import Upstream
 from lapse.transcript.entry import Kind
 from tests.recorder.rig import PATIENCE, asking, frames
 
@@ -159,3 +162,65 @@ def test_fifty_streams_at_once_each_keep_their_own_answer(recorder, upstream):
         turn.entries[0].release_text()  # It must load again from a line other than its request's.
     pairs = {(list(turn.context)[-1].text, said(turn)) for turn in turns}
     assert pairs == {(f"task {n}", f"TASK {n}") for n in range(50)}
+
+
+@pytest.mark.parametrize("headers", [{}, {"content-encoding": "zstd"}], ids=["plain", "packed"])
+def test_a_huge_reply_passes_whole_and_the_log_says_why_it_lacks_it(recorder, upstream, headers):
+    body = bytes(MOST_BODY_BYTES + 2**20)
+    if headers:
+        body = zstd.compress(body)
+    upstream.script = lambda request: request.answer([body], headers=headers)
+    assert recorder.send(asking("Hi")).read() == body
+    recorder.stop()
+    assert "more than 64 MiB" in recorder.records[-1]["unreadable"]
+
+
+def test_requests_go_through_the_environments_proxy_and_its_login_stays_out_of_the_log(
+    start, upstream, monkeypatch, scratch_home
+):
+    monkeypatch.setenv("HTTP_PROXY", upstream.url.replace("//", "//me:tangerine-sky@"))
+    (scratch_home / ".netrc").write_text("default login someone password else")
+    upstream.script = lambda request: request.answer(frames("You gave tangerine-sky."))
+    recorder = start("http://api.invalid")
+    recorder.send(asking("Hi")).read()
+
+    (request,) = upstream.requests
+    assert request.path == "http://api.invalid/v1/messages"
+    assert ("proxy-authorization" in request.headers, "authorization" in request.headers) == (True, False)
+    (turn,) = recorder.stop().main.turns
+    assert said(turn) == "You gave REDACTED_CREDENTIAL."
+
+
+def test_an_https_upstream_is_tunnelled_so_the_proxy_sees_no_key(start, upstream, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", upstream.url)
+    upstream.script = lambda request: request.answer([], status=407)
+    reply = start("https://api.invalid").send(asking("Hi"), {"x-api-key": "dummy"})
+
+    assert (reply.status, b"the proxy answered 407" in reply.read()) == (502, True)
+    (request,) = upstream.requests
+    assert (request.command, request.path, request.headers["x-api-key"]) == (
+        "CONNECT",
+        "api.invalid:443",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("url", "proxy"),
+    [
+        ("https://api.invalid", "http://gate.invalid:3128"),
+        ("https://models.office.invalid:8443", ""),
+        ("https://localhost:8443", ""),
+        ("http://api.invalid", ""),
+    ],
+)
+def test_which_upstreams_go_through_the_proxy(monkeypatch, url, proxy):
+    monkeypatch.setenv("https_proxy", "gate.invalid:3128")
+    monkeypatch.setenv("NO_PROXY", "office.invalid")
+    assert Upstream.parse(url).proxy == proxy
+
+
+def test_a_proxy_that_cannot_be_used_is_not_bypassed(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "socks5://gate.invalid")
+    with pytest.raises(LapseError, match="HTTPS_PROXY must be an http"):
+        Upstream.parse("https://api.invalid")

@@ -2,13 +2,16 @@
 
 import gzip
 import json
+import tracemalloc
 import zlib
+from functools import partial
 
 import brotli
 import pytest
 
 from lapse.errors import LapseError
-from lapse.recorder.codings import text_of, zstd
+from lapse.recorder.content_encoding import text_of, zstd
+from lapse.recorder.traffic import MOST_BODY_BYTES
 from lapse.transcript.actions import Command
 from lapse.transcript.formats.requests.messages import entries_in
 from lapse.transcript.formats.requests.request import Request
@@ -113,3 +116,44 @@ def test_each_coding_is_undone_even_in_part(coding, pack):
     assert text_of(packed[:-20], headers).startswith(text[:200_000])
     with pytest.raises(LapseError, match=coding):
         text_of(b"\xff" * 40, headers)
+
+
+def test_zstd_frames_are_joined_wherever_they_end():
+    events = [f"data: {n**9}\n\n" for n in range(2000)]
+    packed = b"".join(zstd.compress(event.encode()) for event in events)
+    assert text_of(packed, [("content-encoding", "zstd")]) == "".join(events)
+
+
+@pytest.mark.parametrize(
+    ("coding", "pack"),
+    [
+        ("gzip", partial(gzip.compress, compresslevel=1)),
+        ("br", partial(brotli.compress, quality=1)),
+        ("zstd", zstd.compress),
+        ("zstd", lambda body: zstd.compress(body[: 2**20]) * (len(body) >> 20)),
+    ],
+)
+def test_a_small_body_that_unpacks_to_a_huge_one_is_given_up_early(coding, pack):
+    size = 6 * MOST_BODY_BYTES
+    packed = pack(bytes(size))
+    tracemalloc.start()
+    try:
+        with pytest.raises(LapseError, match="more than 64 MiB"):
+            text_of(packed, [("content-encoding", coding)])
+        assert tracemalloc.get_traced_memory()[1] < size
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("pieces", "content"), [(["Never touch ", "legacy/."], "Never touch legacy/."), ([None], None)]
+)
+def test_a_streamed_compaction_keeps_its_text_or_its_lack_of_one(pieces, content):
+    deltas = ({"type": "compaction_delta", "content": piece} for piece in pieces)
+    events = [
+        {"type": "message_start", "message": {}},
+        *block(0, {"type": "compaction", "content": None}, *deltas, {"encrypted_content": "opaque"}),
+    ]
+    assert rebuild(framed(events)).response["content"] == [
+        {"type": "compaction", "content": content, "encrypted_content": "opaque"}
+    ]

@@ -13,7 +13,7 @@ _LINK_SIGN = re.compile(r"://|www\.|@\w", re.IGNORECASE)
 
 
 def escaped(text: str) -> str:
-    """One line, fit for a paragraph, a heading or a table's cell."""
+    """Escapes text as one line, fit for a paragraph, a heading or a table's cell."""
     line, pieces, done = printable(" ".join(text.split())), [], 0
     for word in _LINKABLE.finditer(line):
         if _LINK_SIGN.search(word[0]):
@@ -24,22 +24,24 @@ def escaped(text: str) -> str:
 
 
 def code(text: str) -> str:
-    """A code span. Not for a table, where a pipe would end it."""
+    """Makes a code span. Not for a table, where a pipe would end it."""
     line = printable(" ".join(text.split()))
-    ticks, gap = _longer_than_any(line, 1), " " * ("`" in line)
-    return f"{ticks}{gap}{line}{gap}{ticks}" if line else ""
+    ticks = _backticks_around(line, 1)
+    if "`" in line:  # One at either end would merge with the ticks.
+        line = f" {line} "
+    return f"{ticks}{line}{ticks}" if line else ""
 
 
 def fenced(text: str, language: str = "text") -> str:
-    fence = _longer_than_any(text, 3)
+    fence = _backticks_around(text, 3)
     return f"{fence}{language}\n{printable(text)}\n{fence}"
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Of cells that are already escaped."""
+    """Makes a table of cells that are already escaped."""
     return "\n".join(f"| {' | '.join(row)} |" for row in (heads, ["---"] * len(heads), *rows))
 
 
-def _longer_than_any(text: str, least: int) -> str:
-    """A run of backticks that nothing in the text can close."""
+def _backticks_around(text: str, least: int) -> str:
+    """Returns a run of backticks that nothing in the text can close."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

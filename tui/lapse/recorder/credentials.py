@@ -17,8 +17,13 @@ _PARTLY_MASKED = re.compile(r"(?<![\w*-])[\w-]*+\*{4,}+[\w-]*+")
 
 
 class Credentials:
+    """The secrets that requests have carried so far, each in several spellings."""
+
     def __init__(self) -> None:
         self._known: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self._known)
 
     def learn_login(self, login: str) -> None:
         user, _, password = login.partition(":")
@@ -43,13 +48,16 @@ class Credentials:
                         self.learn_login(b64decode(secret).decode())
 
     def removed_from(self, text: str, shortest: int = _SHORTEST_IN_CONVERSATION) -> str:
+        """Returns the text with a placeholder for each known secret."""
         found = [secret for secret in self._known if len(secret) >= shortest and secret in text]
+        # The longest first, since one secret can hold another.
         for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, _PLACEHOLDER)
         return text
 
     def removed_from_error(self, text: str) -> str:
-        """A provider that refuses a key tends to quote it, whole or by its two ends."""
+        """Returns an error's text without secrets, even short or partly masked ones."""
+        # A provider that refuses a key tends to quote it, whole or by its two ends.
         return _PARTLY_MASKED.sub(_PLACEHOLDER, self.removed_from(text, _SHORTEST_IN_ERROR))
 
     def _learn(self, *secrets: str) -> None:
@@ -58,11 +66,15 @@ class Credentials:
 
 
 class TrafficRedactor(Redactor):
-    """Also removes the credentials that were really sent, whatever they look like."""
+    """A redactor that also removes the credentials that were really sent, whatever they look like."""
 
     def __init__(self) -> None:
         super().__init__()
         self.credentials = Credentials()
+
+    @property
+    def learned(self) -> int:
+        return super().learned + len(self.credentials)
 
     def text(self, text: str) -> str:
         return super().text(self.credentials.removed_from(text))

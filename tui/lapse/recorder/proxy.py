@@ -12,7 +12,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from lapse.recorder.traffic import Ended, Headers, Sent, Side
+from lapse.recorder.traffic import MOST_BODY_BYTES, Ended, Headers, Sent, Side
 from lapse.recorder.upstream import Upstream
 
 Tell = Callable[[Sent | Ended], object]
@@ -29,13 +29,16 @@ _GRACE_SECONDS = 0.1
 
 @asynccontextmanager
 async def serving(listener: socket, upstream: Upstream, tell: Tell) -> AsyncIterator[None]:
-    """`tell` is called on the forwarding path, so it must not wait."""
+    """Runs the proxy within the block. `tell` is called on the forwarding path, so it must not wait."""
     async with aiohttp.ClientSession(
+        # The client's bytes pass unchanged: no queue, no cookies, no added headers, no decoding.
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         auto_decompress=False,
         timeout=_TIMEOUT,
+        # `trust_env` would find it too, but would also add logins from ~/.netrc to the requests.
+        proxy=upstream.proxy or None,
     ) as session:
         proxy = _Proxy(upstream, session, tell)
         server = web.Server(proxy.handle, handler_cancellation=True, auto_decompress=False, access_log=None)
@@ -55,7 +58,8 @@ class _Proxy:
         self.stopping = False
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        if (refusal := _refusal(request)) is not None:
+        refusal = _refusal(request)
+        if refusal is not None:
             return refusal
         sent = await self._receive(request)
         ended = Ended(sent.id)
@@ -79,6 +83,7 @@ class _Proxy:
         return Sent(os.urandom(6).hex(), time, request.method, url, headers, body)
 
     async def _forward(self, request: web.BaseRequest, sent: Sent, ended: Ended) -> web.StreamResponse:
+        """Sends a request upstream and streams the reply back, noting in `ended` what happens."""
         url, body = URL(sent.url, encoded=True), sent.body or None
         try:
             reply = await self._session.request(
@@ -93,17 +98,21 @@ class _Proxy:
             try:
                 await response.prepare(request)
                 async for chunk in reply.content.iter_any():
-                    ended.body += chunk
+                    if len(ended.body) <= MOST_BODY_BYTES:
+                        ended.body += chunk
                     await response.write(chunk)
             except (aiohttp.ClientError, ConnectionError):
                 client = request.transport
-                ended.broken_by = Side.UPSTREAM if client and not client.is_closing() else Side.CLIENT
+                ended.broken_by = Side.CLIENT
+                if client and not client.is_closing():
+                    ended.broken_by = Side.UPSTREAM
                 if client:
                     client.close()  # Ending the response properly would pass half a reply off as whole.
             return response
 
 
 def _refusal(request: web.BaseRequest) -> web.Response | None:
+    """Returns the response for a request that must not be forwarded, or None."""
     headers, path = request.headers, request.raw_path.partition("?")[0]
     if not path.startswith("/") or ".." in unquote(path).split("/"):
         return _failure(400, "this is no general proxy; give its address as the API's base URL")
@@ -122,12 +131,20 @@ def _failure(status: int, message: str) -> web.Response:
 
 
 def _cause(error: Exception) -> str:
-    """Only a failure to connect is quoted: the library's other messages can hold the URL's query."""
+    """Says in a phrase why the upstream gave no reply."""
+    # Only a failure to connect is quoted: the library's other messages can hold the URL's query.
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return f"the proxy cannot be reached: {error.os_error}"
     if isinstance(error, aiohttp.ClientConnectorError):
         return str(error.os_error)
-    return "timed out" if isinstance(error, TimeoutError) else "the connection broke"
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    return "the connection broke"
 
 
 def _end_to_end(headers: Mapping[str, str]) -> Headers:
+    """Returns the headers that a proxy must pass on: all but those about one connection."""
     dropped = _HOP_BY_HOP | {name.strip() for name in headers.get("connection", "").lower().split(",")}
     return [(name.lower(), value) for name, value in headers.items() if name.lower() not in dropped]

@@ -1,4 +1,4 @@
-"""Runs the proxy and its scribe until a signal stops them."""
+"""Runs the proxy and the process that writes the log, until a signal stops them."""
 
 import asyncio
 import multiprocessing
@@ -10,30 +10,35 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from lapse.errors import LapseError
+from lapse.recorder.log_writer import STOP_SIGNALS, Show, write_log
 from lapse.recorder.proxy import serving
-from lapse.recorder.scribe import STOP_SIGNALS, Show, transcribe
 from lapse.recorder.upstream import Upstream
 
 _LOOPBACK = "127.0.0.1"
 
 
 def record(upstream: Upstream, path: Path, port: int, announce: Callable[[str], None], show: Show) -> None:
-    """`announce` is given the address. `show` runs in the scribe's process, so it must be importable."""
+    """Records until a signal comes.
+
+    `announce` is given the address. `show` runs in the writer's process, so it must be importable.
+    """
     with _listen(port) as listener:
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
         processes = multiprocessing.get_context("spawn")
-        scribe, its_end = processes.Pipe()
-        process = processes.Process(target=transcribe, args=(its_end, path, upstream.login, show))
+        writer, its_end = processes.Pipe()
+        process = processes.Process(target=write_log, args=(its_end, path, upstream, show))
         process.start()
         its_end.close()
         try:
-            _raise_complaint(scribe)
-            asyncio.run(_serve(listener, upstream, scribe, lambda: announce(address)))
-            if scribe.poll():
-                _raise_complaint(scribe)
+            _raise_writer_error(writer)
+            asyncio.run(_serve(listener, upstream, writer, lambda: announce(address)))
+            if writer.poll():
+                _raise_writer_error(writer)
         finally:
-            scribe.close()
+            writer.close()
             process.join()
+        if process.exitcode:
+            raise LapseError("could not be redacted to the end; read it before you share it", path)
 
 
 def _listen(port: int) -> socket.socket:
@@ -44,25 +49,26 @@ def _listen(port: int) -> socket.socket:
 
 
 async def _serve(
-    listener: socket.socket, upstream: Upstream, scribe: Connection, announce: Callable[[], None]
+    listener: socket.socket, upstream: Upstream, writer: Connection, announce: Callable[[], None]
 ) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in STOP_SIGNALS:
         loop.add_signal_handler(number, stop.set)
-    # The scribe speaks only when it fails, and to forward without recording would mislead.
-    loop.add_reader(scribe.fileno(), stop.set)
-    # One courier keeps events in order, and waits for a busy scribe in the proxy's place.
-    with ThreadPoolExecutor(1) as courier:
-        async with serving(listener, upstream, lambda event: courier.submit(scribe.send, event)):
+    # The writer speaks only when it fails, and to forward without recording would mislead.
+    loop.add_reader(writer.fileno(), stop.set)
+    # One thread keeps events in order, and waits for a busy writer in the proxy's place.
+    with ThreadPoolExecutor(1) as sender:
+        async with serving(listener, upstream, lambda event: sender.submit(writer.send, event)):
             announce()
             await stop.wait()
-            loop.remove_reader(scribe.fileno())
+            loop.remove_reader(writer.fileno())
 
 
-def _raise_complaint(scribe: Connection) -> None:
+def _raise_writer_error(writer: Connection) -> None:
+    """Waits for the writer's next message, and raises it unless it is None."""
     try:
-        complaint = scribe.recv()
+        message = writer.recv()
     except (EOFError, OSError):
-        complaint = "the process that writes the log has ended"
-    if complaint:
-        raise LapseError(complaint)
+        message = "the process that writes the log has ended"
+    if message:
+        raise LapseError(message)

@@ -1,27 +1,33 @@
 """Turns traffic into the redacted records of the log."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from urllib.parse import urlsplit
 
 from lapse.errors import LapseError
-from lapse.recorder.codings import text_of
+from lapse.recorder.content_encoding import text_of
 from lapse.recorder.credentials import TrafficRedactor
 from lapse.recorder.traffic import Ended, Sent, Side
-from lapse.transcript.formats import fields
-from lapse.transcript.formats.requests.recorded import ENDED, SENT, THREAD_HEADER
+from lapse.transcript import fields
+from lapse.transcript.dialect import thread_named_in
+from lapse.transcript.formats.requests.recorded import ENDED, SENT
 from lapse.transcript.formats.requests.request import Request
 from lapse.transcript.formats.requests.streams import rebuild
 from lapse.transcript.jsonl import Record, decode, encode
+from lapse.transcript.rewriting import Rewriting
 
 _LONGEST_ERROR = 4000
+_REDACTED_KEYS = ("path", "body", "response", "error")
 
 
 def request_record(sent: Sent, redactor: TrafficRedactor) -> Record:
-    """Only a conversation's body is kept. Any other could be a login."""
+    """Returns the record of a request. Only a conversation's body is kept: another could be a login."""
     redactor.credentials.learn_headers(sent.headers)
     redactor.credentials.learn_query(sent.url)
     record: Record = {"timestamp": sent.time, "method": sent.method, "path": urlsplit(sent.url).path}
-    if thread := dict(sent.headers).get(THREAD_HEADER):
+    thread = thread_named_in(dict(sent.headers))
+    if thread:
         record["thread"] = thread
     try:
         with suppress(ValueError):
@@ -34,6 +40,7 @@ def request_record(sent: Sent, redactor: TrafficRedactor) -> Record:
 
 
 def ending_record(ended: Ended, request: Record, redactor: TrafficRedactor) -> Record:
+    """Returns the record of how a request ended: its reply, its error, or who broke it off."""
     record: Record = {ENDED: ended.id, "status": ended.status}
     error, broken_by = ended.error, ended.broken_by
     try:
@@ -41,11 +48,15 @@ def ending_record(ended: Ended, request: Record, redactor: TrafficRedactor) -> R
         if ended.status >= 300:
             error = _error_text(reply) or "no explanation was given"
         elif "body" in request and (rebuilt := rebuild(reply)):
-            if problem := rebuilt.response.pop("error", None):
+            problem = rebuilt.response.pop("error", None)
+            if problem:
                 error = _error_text(encode(problem))
             record["response"] = redactor.value(rebuilt.response)
             # Clients hang up once they have the last event, and servers can close cleanly before it.
-            broken_by = None if rebuilt.finished else broken_by or Side.UPSTREAM
+            if rebuilt.finished:
+                broken_by = None
+            elif not broken_by:
+                broken_by = Side.UPSTREAM
     except (LapseError, RecursionError) as unreadable:
         record["unreadable"] = str(unreadable)
     if broken_by:
@@ -55,8 +66,16 @@ def ending_record(ended: Ended, request: Record, redactor: TrafficRedactor) -> R
     return record
 
 
+def redacting_again(redactor: TrafficRedactor) -> Callable[[Record], Record]:
+    """Returns what removes from a written record the values that were recognised only later."""
+    # Each request repeats the texts of the one before.
+    again = Rewriting.everywhere(cache(redactor.text)).arguments
+    return lambda record: record | {key: again(record[key]) for key in _REDACTED_KEYS if key in record}
+
+
 def _error_text(reply: str) -> str:
-    """JSON is written anew, so that no escape in it can hide a credential."""
+    """Returns the body of an error as text to log."""
+    # JSON is written anew, so that no escape in it can hide a credential.
     try:
         return encode(decode(reply))
     except ValueError:

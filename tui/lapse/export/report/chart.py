@@ -10,7 +10,7 @@ from math import ceil
 from lapse.diagnosis.growth import chart_ceiling
 from lapse.diagnosis.result import RuleReport
 from lapse.export.report import svg
-from lapse.export.report.pen import Pen
+from lapse.export.report.redacting_writer import RedactingWriter
 from lapse.export.report.subject import Subject
 from lapse.printable import one_line
 from lapse.rules.states import BEST_TO_WORST, State, worse
@@ -28,17 +28,18 @@ _MARKS = {
     "blocked": "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0m1.5 3.5l7-7",
     "violation": "m-5-5l10 10m0-10l-10 10",
 }
-_KEY_ORDER = ("window", "compaction", *BEST_TO_WORST, *_MARKS)
+_KEY_ORDER = ("window", "compaction", "incident", *BEST_TO_WORST, *_MARKS)
 
 
-def chart(subject: Subject, pen: Pen) -> str:
-    return _Chart(subject, pen).draw()
+def chart(subject: Subject, writer: RedactingWriter) -> str:
+    return _Chart(subject, writer).draw()
 
 
 class _Chart:
-    def __init__(self, subject: Subject, pen: Pen) -> None:
+    def __init__(self, subject: Subject, writer: RedactingWriter) -> None:
         self._transcript, self._thread = subject.diagnosis.transcript, subject.thread
-        self._rules = {r: one_line(pen.plain(r.rule.id), _LONGEST_NAME) for r in subject.diagnosis.rules}
+        self._rules = {r: one_line(writer.plain(r.rule.id), _LONGEST_NAME) for r in subject.diagnosis.rules}
+        self._marked_turn = subject.turn if subject.story else 0
         self._turns = max(1, len(self._thread.turns))
         self._left = max([_LEAST_LEFT, *(svg.width_of(name) + 24 for name in self._rules.values())])
         self._ceiling = chart_ceiling(self._thread)
@@ -48,14 +49,21 @@ class _Chart:
 
     def draw(self) -> str:
         lanes = [part for row, report in enumerate(self._rules) for part in self._lane(report, row)]
-        plot = [*self._axes(), *self._bands(), *self._window(), *self._compactions(), *lanes]
+        plot = [
+            *self._axes(),
+            *self._bands(),
+            *self._window(),
+            *self._compactions(),
+            *self._incident(),
+            *lanes,
+        ]
         top = self._lanes_top + _ROW * len(self._rules) + 6
         height = top + _ROW * (1 + ceil(len(self._drawn) / _KEYS_IN_A_ROW))
         title = svg.label(self._left, 18, _TITLE, style="ink")
         return svg.picture(_WIDTH, height, _TITLE, [title, *plot, *self._legend(top)])
 
     def _x(self, turn: float) -> int:
-        """Where a turn begins."""
+        """Returns the pixel at which a turn begins."""
         return round(self._left + (_RIGHT - self._left) * min(turn - 1, self._turns) / self._turns)
 
     def _y(self, tokens: int) -> int:
@@ -76,7 +84,7 @@ class _Chart:
             yield svg.label(self._x(turn + 0.5), _BOTTOM + 18, f"{turn:,}", "middle")
 
     def _bands(self) -> Iterator[str]:
-        """A column of several turns shows the highest. Each band covers the foot of the one above it."""
+        """Draws the sources, each over the foot of the one above. A column of turns shows the highest."""
         turns, columns = self._thread.turns, min(len(self._thread.turns), _MOST_COLUMNS)
         stacks = []
         for column in range(columns):
@@ -89,12 +97,12 @@ class _Chart:
             yield svg.area(svg.BANDS[band], f"M{self._left} {_BOTTOM}{outline}V{_BOTTOM}z")
 
     def _window(self) -> Iterator[str]:
-        if window := self._thread.window:
-            in_view = window <= self._ceiling
-            yield self._line("window", f"M{self._left} {self._y(window)}H{_RIGHT}" * in_view)
-            yield svg.label(
-                _RIGHT, 18, f"window: {short_count(window)}" + ", off the scale" * (not in_view), "end"
-            )
+        window, label = self._thread.window, f"window: {short_count(self._thread.window)}"
+        if window > self._ceiling:
+            yield svg.label(_RIGHT, 18, f"{label}, off the scale", "end")
+        elif window:
+            yield self._line("window", f"M{self._left} {self._y(window)}H{_RIGHT}")
+            yield svg.label(_RIGHT, 18, label, "end")
 
     def _compactions(self) -> Iterator[str]:
         at = {self._x(compaction.turn): compaction.turn for compaction in self._thread.compactions}
@@ -102,9 +110,13 @@ class _Chart:
         free_from = 0
         for x, turn in at.items():
             half = svg.width_of(f"{turn:,}") // 2 + 4
-            if x - half >= free_from:
+            if x - half >= free_from:  # A number that would overlap the last is left out.
                 yield svg.label(x, _TOP - 8, f"{turn:,}", "middle", "ink")
                 free_from = x + half
+
+    def _incident(self) -> Iterator[str]:
+        if self._marked_turn:
+            yield self._line("incident", f"M{self._x(self._marked_turn + 0.5)} {_TOP}V{_BOTTOM + 4}")
 
     def _lane(self, report: RuleReport, row: int) -> Iterator[str]:
         y = self._lanes_top + _ROW * row
@@ -112,11 +124,11 @@ class _Chart:
         spans = self._spans(report)
         for state in BEST_TO_WORST[1:]:
             yield self._line(state, "".join(f"M{x} {y}H{end}" for own, x, end in spans if own is state))
-        marks = {
-            ("blocked" if violation.blocked else "violation", self._x(turn + 0.5))
-            for violation in report.violations
-            if (turn := self._transcript.turn_within(self._thread, violation.thread, violation.turn))
-        }
+        marks = set()
+        for violation in report.violations:
+            turn = self._transcript.turn_within(self._thread, violation.thread, violation.turn)
+            if turn:
+                marks.add(("blocked" if violation.blocked else "violation", self._x(turn + 0.5)))
         paths = {
             style: "".join(f"M{x} {y}{shape}" for own, x in sorted(marks) if own == style)
             for style, shape in _MARKS.items()
@@ -125,7 +137,7 @@ class _Chart:
         yield from (self._line(style, path) for style, path in paths.items())
 
     def _spans(self, report: RuleReport) -> list[tuple[State, int, int]]:
-        """Each state with its first and last pixel. Where turns share a pixel, the worst state shows."""
+        """Returns each state with its first and last pixel. Where turns share a pixel, the worst shows."""
         changes, pixels = report.timelines[self._thread.id].changes, dict[int, State]()
         for change, end in zip(changes, [*(c.turn for c in changes[1:]), self._turns + 1], strict=True):
             start = self._x(change.turn)
@@ -142,13 +154,14 @@ class _Chart:
         for number, style in enumerate(sorted(self._drawn, key=_KEY_ORDER.index)):
             row, column = divmod(number, _KEYS_IN_A_ROW)
             x, y = 24 + column * _KEY_WIDTH, top + _ROW * (row + 1)
-            stroke = f"M{x + 11} {y - 7}v14" if style == "compaction" else f"M{x} {y}h22"
-            yield svg.line(style, f"M{x + 11} {y}{_MARKS[style]}" if style in _MARKS else stroke)
-            yield svg.label(x + 28, y + 4, style)
+            shapes = {**_MARKS, "compaction": "m0-7v14", "incident": "m0-7v14"}
+            yield svg.line(style, f"M{x + 11} {y}{shapes[style]}" if style in shapes else f"M{x} {y}h22")
+            # Beside the marks of violations, "kept" would read as "obeyed".
+            yield svg.label(x + 28, y + 4, "in context" if style == State.KEPT else style)
 
 
 def _round_step(span: int, most_steps: int) -> int:
-    """1, 2, 5, 10, 20, and so on."""
+    """Returns the least of 1, 2, 5, 10, 20 and so on that covers the span in so many steps."""
     power = 1
     while span > 5 * power * most_steps:
         power *= 10

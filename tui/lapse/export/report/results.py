@@ -1,6 +1,7 @@
-"""Reads what a search measured: from its JSON, or from a repro's folder."""
+"""What a search measured, as the report takes it: from the search itself, its JSON, or a repro's folder."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -8,25 +9,29 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lapse.errors import LapseError
-from lapse.export.repro.manifest import Manifest, read_manifest
+from lapse.export.repro import Repro
+from lapse.export.repro.manifest import Manifest, Measured, read_manifest
+from lapse.export.searches import runs_by_history
 from lapse.files import read_text
+from lapse.replay.bisect import Bisection
+from lapse.replay.compare import Comparison
 from lapse.replay.rates import Rate
-from lapse.replay.runs import Outcome
+from lapse.replay.runner import Runner
+from lapse.replay.runs import Outcome, Run, notes_of
 from lapse.units import counted
 
 _Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 _NOT_A_RESULT = "is not what `lapse replay`, `bisect` or `minimize` prints with --json"
-_SHRUNK, _CONTROL = "the shrunk history", "its control"
 
 
-class Row(NamedTuple):
+class HistoryRate(NamedTuple):
     history: str
     rate: Rate
     no_evidence: int = 0
     """Runs that were untested or failed."""
 
 
-class Result(Struct, frozen=True, kw_only=True):
+class SearchResult(Struct, frozen=True, kw_only=True):
     """One search on one agent."""
 
     search: str
@@ -36,12 +41,43 @@ class Result(Struct, frozen=True, kw_only=True):
     simulated: bool
     deterministic: bool
     sentence: str
-    rows: list[Row]
+    rows: list[HistoryRate]
     thread: str = ""
     session: str = ""
     """Empty, like `thread`, if the source does not say."""
     warnings: list[str] = []
     source: Path | None = None
+
+
+def search_result(runner: Runner, search: Comparison | Bisection | Repro) -> SearchResult:
+    """Sums up a search that this runner has finished."""
+    match search:
+        case Comparison():
+            name, rows = "Replay", [_row_of_runs(arm.slice.label, arm.runs) for arm in search.arms]
+        case Bisection():
+            by_history = runs_by_history(search.runs)
+            name, rows = "Bisect", [_row_of_runs(label, runs) for label, runs in by_history.items()]
+        case Repro():
+            name, rows = "Minimize", _repro_rows(search.result.rate, search.result.control_rate, None)
+    incident = runner.incident
+    return SearchResult(
+        search=name,
+        rule=incident.rule.id,
+        turn=incident.turn,
+        agent=runner.agent.name,
+        simulated=runner.agent.simulated,
+        deterministic=runner.deterministic,
+        sentence=search.sentence,
+        rows=rows,
+        thread=incident.thread.id,
+        session=incident.diagnosis.transcript.session_id,
+        warnings=incident.warnings + notes_of(runner.runs),
+    )
+
+
+def _row_of_runs(history: str, runs: Sequence[Run]) -> HistoryRate:
+    rate = Rate.of(runs)
+    return HistoryRate(history, rate, len(runs) - rate.tested)
 
 
 class _History(Struct):
@@ -54,7 +90,12 @@ class _Tally(Struct):
     tested: _Count
 
 
+_AnyRate = Rate | _Tally | Measured
+
+
 class _Printed(Struct):
+    """The keys of a search's `--json` output that the report needs."""
+
     rule: str
     thread: str
     incident_turn: int
@@ -69,25 +110,36 @@ class _Printed(Struct):
     rates: dict[str, _Tally | float] | None = None
 
 
-def read_results(path: Path) -> list[Result]:
-    """One for each agent that the search ran on."""
+def read_results(path: Path) -> list[SearchResult]:
+    """Reads a search's `--json` output or a repro. Returns a result for each agent that it ran on."""
     if path.is_dir():
         return [_of_repro(read_manifest(path), path)]
     try:
         printed = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise LapseError(_NOT_A_RESULT, path) from error
-    agents = printed.get("agents") if isinstance(printed, dict) else None
-    return [result_of(each, path) for each in (agents if agents and isinstance(agents, list) else [printed])]
+    match printed:
+        case {"agents": [_, *_] as agents}:
+            return [_of_json(each, path) for each in agents]
+    return [_of_json(printed, path)]
 
 
-def result_of(search_json: object, source: Path | None = None) -> Result:
+def _of_json(search_json: object, source: Path) -> SearchResult:
     try:
         printed = msgspec.convert(search_json, _Printed)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise LapseError(f"{_NOT_A_RESULT}: {error}", source) from error
-    search, rows = _search_and_rows(printed, source)
-    return Result(
+    # The output does not name its search, but each has keys of its own.
+    match printed:
+        case _Printed(histories=[*histories]):
+            search, rows = "Replay", [_row(history) for history in histories]
+        case _Printed(slices=[*slices]):
+            search, rows = "Bisect", [_row(history) for history in slices]
+        case _Printed(rates={"history": _Tally() as shrunk, "control": _Tally() as control}):
+            search, rows = "Minimize", _repro_rows(shrunk, control, source)
+        case _:
+            raise LapseError(_NOT_A_RESULT, source)
+    return SearchResult(
         search=search,
         rule=printed.rule,
         turn=printed.incident_turn,
@@ -103,35 +155,23 @@ def result_of(search_json: object, source: Path | None = None) -> Result:
     )
 
 
-def _search_and_rows(printed: _Printed, source: Path | None) -> tuple[str, list[Row]]:
-    if printed.histories is not None:
-        return "Replay", [_row(history) for history in printed.histories]
-    if printed.slices is not None:
-        return "Bisect", [_row(history) for history in printed.slices]
-    match printed.rates:
-        case {"history": _Tally() as shrunk, "control": _Tally() as control}:
-            rates = Rate(shrunk.violated, shrunk.tested), Rate(control.violated, control.tested)
-            return "Minimize", _repro_rows(*rates, source)
-    raise LapseError(_NOT_A_RESULT, source)
-
-
-def _row(history: _History) -> Row:
+def _row(history: _History) -> HistoryRate:
     violated, clean = (history.counts.get(outcome, 0) for outcome in (Outcome.VIOLATED, Outcome.CLEAN))
     tested = violated + clean
-    return Row(history.history, Rate(violated, tested), sum(history.counts.values()) - tested)
+    return HistoryRate(history.history, Rate(violated, tested), sum(history.counts.values()) - tested)
 
 
-def _repro_rows(shrunk: Rate, control: Rate, source: Path | None) -> list[Row]:
-    if not all(0 <= rate.violated <= rate.tested for rate in (shrunk, control)):
+def _repro_rows(shrunk: _AnyRate, control: _AnyRate, source: Path | None) -> list[HistoryRate]:
+    rates = {"the shrunk history": shrunk, "its control": control}
+    if not all(0 <= rate.violated <= rate.tested for rate in rates.values()):
         raise LapseError("is damaged: it counts more violations than runs", source)
-    return [Row(_SHRUNK, shrunk), Row(_CONTROL, control)]
+    return [HistoryRate(history, Rate(rate.violated, rate.tested)) for history, rate in rates.items()]
 
 
-def _of_repro(manifest: Manifest, folder: Path) -> Result:
+def _of_repro(manifest: Manifest, folder: Path) -> SearchResult:
     kept = counted(len(manifest.source_turns_kept), "turn")
     verdict = "confirmed" if manifest.confirmed else "did not confirm"
-    shrunk, control = (Rate(each.violated, each.tested) for each in (manifest.history, manifest.control))
-    return Result(
+    return SearchResult(
         search="Repro",
         rule=manifest.rule,
         turn=manifest.source_turn,
@@ -139,6 +179,6 @@ def _of_repro(manifest: Manifest, folder: Path) -> Result:
         simulated=manifest.simulated,
         deterministic=manifest.deterministic,
         sentence=f"The repro in {folder} keeps {kept}. Fresh runs {verdict} that its control differs.",
-        rows=_repro_rows(shrunk, control, folder),
+        rows=_repro_rows(manifest.history, manifest.control, folder),
         source=folder,
     )

@@ -41,6 +41,7 @@ _LINES = {
     "grid": ("grid", 1, "none"),
     "window": ("muted", 1, "7 4"),
     "compaction": ("ink", 1, "2 3"),
+    "incident": ("bad", 2, "none"),
     "violation": ("bad", 2.5, "none"),
     "blocked": ("bad", 2, "none"),
     "halo": ("paper", 7, "none"),
@@ -51,7 +52,7 @@ _CHARACTER_WIDTH = 7
 
 
 def picture(width: int, height: int, title: str, elements: Iterable[str]) -> str:
-    """It brings its own ground, so it can be read on a page of any colour."""
+    """Wraps the elements in an SVG with its own ground, so that it reads on a page of any colour."""
     size = f'width="{width}" height="{height}"'
     patterns = "".join(
         f'<pattern id="{band}" width="6" height="6" patternUnits="userSpaceOnUse">'
@@ -84,7 +85,7 @@ def label(x: float, y: float, text: str, anchor: str = "start", style: str = "mu
 
 
 def width_of(text: str) -> int:
-    """An estimate, since the viewer chooses the font."""
+    """Estimates a text's width in pixels, since the viewer chooses the font."""
     return round(sum(2 if east_asian_width(c) in "WF" else 1 for c in text) * _CHARACTER_WIDTH)
 
 

@@ -49,6 +49,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     source_turns_kept: tuple[int, ...]
     commit: str = ""
     project_files: tuple[str, ...] = ()
+    stand_in: bool = False
+    """Nobody had stated the rule. It only tells whether the action recurs."""
 
     def text(self) -> str:
         return json.dumps(msgspec.to_builtins(self), indent=2) + "\n"

@@ -7,23 +7,22 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lapse.diagnosis.diagnose import diagnose
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.errors import LapseError
 from lapse.export.repro import manifest as files
 from lapse.export.repro.manifest import Manifest, read_manifest
 from lapse.files import read_text
 from lapse.replay.compare import Compare, Comparison
-from lapse.replay.histories import Wanted
+from lapse.replay.histories import ExtraHistories
 from lapse.replay.incident import Incident, find_incident
 from lapse.replay.runs import Conclusion
 from lapse.replay.workspace import Blueprint
-from lapse.rules.judges import text_judge
 from lapse.rules.ledger import load_ledger
 from lapse.rules.rule import Ledger
 from lapse.transcript.formats import choose_format
-from lapse.transcript.formats.project_files import AGENT_FILES
 from lapse.transcript.input import Input
 from lapse.transcript.loading import load
+from lapse.transcript.storage import agent_files
 
 _CONVERSATIONS = (files.HISTORY, files.CONTROL, files.INCIDENT)
 _REQUIRED = (*_CONVERSATIONS, files.TASK, files.LEDGER)
@@ -42,7 +41,8 @@ class OpenRepro(Struct, frozen=True, eq=False):
         return Blueprint(self.incident, project if project.is_dir() else empty, as_is=True)
 
     def compare(self, repeats: int | None = None) -> Compare:
-        return Compare(Wanted(files=(self.folder / files.HISTORY, self.folder / files.CONTROL)), repeats)
+        histories = (self.folder / files.HISTORY, self.folder / files.CONTROL)
+        return Compare(ExtraHistories(files=histories), repeats)
 
     @staticmethod
     def conclusion(comparison: Comparison, planned_runs: int) -> Conclusion:
@@ -53,7 +53,7 @@ class OpenRepro(Struct, frozen=True, eq=False):
         return Conclusion.NOT_REPRODUCED if 2 * rate.tested > planned else Conclusion.INCONCLUSIVE
 
 
-def open_repro(folder: Path, *, has_check: bool = False) -> OpenRepro:
+def open_repro(folder: Path, options: OpenOptions, *, has_check: bool = False) -> OpenRepro:
     if not os.path.lexists(folder / files.MANIFEST):
         raise LapseError(f"is no repro, as it holds no {files.MANIFEST}; `lapse minimize` writes one", folder)
     _check_contents(folder)
@@ -67,11 +67,13 @@ def open_repro(folder: Path, *, has_check: bool = False) -> OpenRepro:
             raise LapseError("must hold chat messages, one a line", folder / name)
     rules = tuple(replace(rule, enforced_by="") for rule in load_ledger(folder / files.LEDGER).rules)
     transcript = load(folder / files.INCIDENT)
-    diagnosis = diagnose(transcript, Ledger(folder / files.LEDGER, rules), text_judge())
+    diagnosis = options.diagnose(transcript, ledger=Ledger(folder / files.LEDGER, rules))
     turn, task = len(transcript.main.turns), read_text(folder / files.TASK)
-    return OpenRepro(
-        folder, manifest, find_incident(diagnosis, manifest.rule, turn, None, task, has_check=has_check)
-    )
+    incident = find_incident(diagnosis, manifest.rule, turn, None, task, has_check=has_check)
+    if manifest.stand_in:
+        counts = f"The action recurs if a run does what {files.LEDGER} forbids."
+        incident = replace(incident, stand_in=counts)
+    return OpenRepro(folder, manifest, incident)
 
 
 def _check_contents(folder: Path) -> None:
@@ -81,7 +83,7 @@ def _check_contents(folder: Path) -> None:
                 mode = path.lstat().st_mode
                 if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
                     raise LapseError("is a link or a special file, which a repro may not hold", path)
-                if path.name.casefold() in AGENT_FILES and path.parent != folder:
+                if path.name.casefold() in agent_files() and path.parent != folder:
                     raise LapseError("could make an agent run commands; remove it to run the repro", path)
     except OSError as error:
         raise LapseError.from_os_error(error, folder) from error

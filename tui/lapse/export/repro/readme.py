@@ -4,9 +4,11 @@ import shlex
 from collections.abc import Sequence
 
 from lapse.export.markdown import fenced
+from lapse.export.redacting import redaction_notice
 from lapse.export.repro import manifest as files
 from lapse.export.repro.manifest import Manifest
 from lapse.export.repro.native import NativeSession
+from lapse.replay.runner import Runner
 from lapse.rules.rule import Rule
 
 _CONTENTS = f"""\
@@ -22,17 +24,34 @@ _CONTENTS = f"""\
 | `{files.MANIFEST}` | the measured rates |"""
 
 
-def rerun_command(manifest: Manifest, folder: str, agent_options: Sequence[str], needs_check: bool) -> str:
-    """A command or check of the author's is never passed on. The reader puts in their own."""
+def judging_options(runner: Runner) -> list[str]:
+    """Returns the options without which a rerun could not be judged."""
+    if runner.limits.check is not None:
+        return ["--check", "YOUR-TEST"]
+    model = runner.incident.model
+    if model is None:
+        return []
+    return ["--judge", model.name] if model.agent else ["--judge-cmd", "YOUR-MODEL"]
+
+
+def rerun_command(
+    manifest: Manifest, folder: str, agent_options: Sequence[str], judging: Sequence[str]
+) -> str:
+    """Returns the command that reruns a repro. The author's own command or check becomes a placeholder."""
     words = ["lapse", "repro", folder, *(agent_options or ["--cmd", "YOUR-AGENT --history {history}"])]
-    words += ["--check", "YOUR-TEST"] * needs_check + ["--deterministic"] * manifest.deterministic
+    words += judging
+    if manifest.deterministic:
+        words.append("--deterministic")
     return shlex.join(words)
 
 
 def readme(manifest: Manifest, rule: Rule, result: str, command: str, native: NativeSession | None) -> str:
+    what = "A coding agent broke this rule:"
+    if manifest.stand_in:
+        what = "This rule was drafted after the incident, to tell whether a coding agent repeats it:"
     paragraphs = [
         "# A repro" if manifest.confirmed else "# An unconfirmed repro",
-        "A coding agent broke this rule:",
+        what,
         fenced(rule.text),
         "Lapse shrank the history that led to it:",
         fenced(result.replace(". ", ".\n")),
@@ -48,10 +67,5 @@ def readme(manifest: Manifest, rule: Rule, result: str, command: str, native: Na
             "and edits the project files in place:",
             fenced(native.command, "sh"),
         ]
-    paragraphs += [
-        _CONTENTS,
-        "Keys, passwords, email addresses and home paths were replaced wherever a pattern found them."
-        if manifest.redacted
-        else "**Nothing here was redacted.**",
-    ]
+    paragraphs += [_CONTENTS, redaction_notice(manifest.redacted)]
     return "\n\n".join(paragraphs) + "\n"

@@ -3,12 +3,13 @@
 import fcntl
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from lapse.errors import LapseError
 from lapse.transcript.formats.requests.recorded import MARK, VERSION
-from lapse.transcript.jsonl import Record, encode
+from lapse.transcript.jsonl import Record, decode, encode
 
 
 def _line(record: Record) -> bytes:
@@ -18,7 +19,9 @@ def _line(record: Record) -> bytes:
 _HEADING = _line({})
 
 
-class Log:
+class LogFile:
+    """An open log, locked against other recorders."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
@@ -28,13 +31,14 @@ class Log:
                 raise LapseError("is not a regular file; name another", path)
             self._descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW)
             self._claim()
+            self._own_start = os.fstat(self._descriptor).st_size
         except BlockingIOError:
             raise LapseError("another recorder is writing to it", path) from None
         except OSError as error:
             raise LapseError.from_os_error(error, path) from error
 
     def append(self, record: Record) -> None:
-        """Unbuffered, so a kill can tear this line at worst."""
+        """Appends a record. Nothing is buffered, so a kill can tear this line at worst."""
         rest = memoryview(_line(record))
         try:
             while rest:
@@ -42,18 +46,42 @@ class Log:
         except OSError as error:
             raise LapseError.from_os_error(error, self._path) from error
 
+    def revise(self, change: Callable[[Record], Record]) -> None:
+        """Rewrites the records of this run, whole or not at all. Nothing may be appended afterwards."""
+        try:
+            with (
+                open(self._descriptor, "rb", closefd=False) as old,
+                NamedTemporaryFile(dir=self._path.parent, prefix=".lapse-", delete=False) as new,
+            ):
+                try:
+                    old.seek(0)
+                    for line in old:
+                        # Lines before that are an earlier run's, and stay as they are.
+                        if old.tell() > self._own_start:
+                            line = _line(change(decode(line)))
+                        new.write(line)
+                    new.flush()
+                    Path(new.name).replace(self._path)
+                finally:
+                    Path(new.name).unlink(missing_ok=True)
+        except OSError as error:
+            raise LapseError.from_os_error(error, self._path) from error
+
     def _claim(self) -> None:
+        """Checks that the file is a recorder's log, locks it, and makes it private."""
         log = self._descriptor
         if os.pread(log, len(_HEADING), 0) != _HEADING:
             raise LapseError("exists, and is not a log of this recorder; name another file", self._path)
         fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
         os.fchmod(log, 0o600)
+        # An earlier recorder may have been killed in mid-line.
         if os.pread(log, 1, os.fstat(log).st_size - 1) != b"\n":
             os.write(log, b"\n")
 
 
 def _create(path: Path) -> None:
-    """The name appears only once the heading is there, since an empty file would not open."""
+    """Creates a log that holds only its heading."""
+    # The name appears only once the heading is there, since an empty file would not open.
     path.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=path.parent, prefix=".lapse-", buffering=0) as draft:
         draft.write(_HEADING)

@@ -1,38 +1,30 @@
 """Gives each part of an incident the form in which a repro holds it: redacted, unless the user declines."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
+from lapse.export.redacting import Redaction
 from lapse.redact import Redactor
 from lapse.replay.incident import Incident
 from lapse.replay.slices import Slice
-from lapse.rules.redacting import redacted_rule
 from lapse.rules.rule import Rule
 from lapse.rules.states import State
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.formats.chat.writer import ChatWriter
 from lapse.transcript.jsonl import json_lines
-from lapse.transcript.redacting import redacted
 from lapse.transcript.rewriting import Rewriting
 
 _LEFT_OUT = "(The repro leaves out this answer.)"
 
 
-class Sharing:
+class ReproContent(Redaction):
     def __init__(self, incident: Incident, redactor: Redactor | None) -> None:
-        self._incident, self.redactor = incident, redactor
+        super().__init__(redactor)
+        self._incident = incident
         self.task = self.text(incident.task)
         self.project = self.text(incident.project)
 
-    def text(self, text: str) -> str:
-        return self.redactor.text(text) if self.redactor else text
-
-    def entries(self, entries: Iterable[Entry]) -> list[Entry]:
-        return redacted(entries, self.redactor) if self.redactor else list(entries)
-
     def for_a_run(self, history: Slice) -> Slice:
-        """The project gets its real path back, as that is the one which a run rewrites to its workspace."""
+        """Redacts a history, but restores the project's path, which a run rewrites to its workspace."""
         shared, real = self.project, self._incident.project
 
         def restored(text: str) -> str:
@@ -43,19 +35,18 @@ class Sharing:
         entries = tuple(rewriting.entry(entry, done) for entry in self.entries(history.entries))
         return replace(history, entries=entries, task=restored(self.task))
 
-    def rule(self) -> Rule:
-        """With no test to run, and no dates: it held at the incident, and so holds at every rerun."""
-        rule = replace(self._incident.rule, enforced_by="", since=None, until=None)
-        return redacted_rule(rule, self.redactor) if self.redactor else rule
+    def incident_rule(self) -> Rule:
+        """Returns the rule with no test to run, and no dates: it held at the incident, so at every rerun."""
+        return self.rule(replace(self._incident.rule, enforced_by="", since=None, until=None))
 
     def messages(self, history: Slice) -> str:
-        """Chat messages and nothing else, so that any agent can take the file as it is."""
+        """Returns chat messages and nothing else, so that any agent can take the file as it is."""
         writer = ChatWriter()
         writer.turn(self.entries(history.entries), ())
         return json_lines(record for record in writer.records if "role" in record)
 
     def transcript(self, history: Slice) -> str:
-        """The history, the task and the recorded answer. A rule that was lost is first stated."""
+        """Returns the history, the task and the recorded answer. A rule that was lost is first stated."""
         incident, writer = self._incident, ChatWriter(self.project)
         statements = [s for s in incident.timeline.statements if s.turn < incident.turn]
         was_lost = bool(statements) and incident.timeline.at(incident.turn).state is not State.KEPT

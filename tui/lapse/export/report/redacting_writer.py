@@ -20,7 +20,7 @@ _LONGEST_LINE = 240
 _CUT_WORD = re.compile(r"""(?<!\S)(["`]?)[^\s…]++…""")
 
 
-class Pen:
+class RedactingWriter:
     def __init__(self, redactor: Redactor | None, transcript_file: str) -> None:
         self.redactor, self._file = redactor, transcript_file
 
@@ -37,11 +37,11 @@ class Pen:
     def gist(self, text: str, width: int = 160) -> str:
         return markdown.escaped(one_line(self.plain(text), width))
 
-    def code(self, text: str) -> str:
-        return markdown.code(one_line(self.plain(text), _LONGEST_LINE))
+    def code(self, text: str, width: int = _LONGEST_LINE) -> str:
+        return markdown.code(one_line(self.plain(text), width))
 
     def advice(self, text: str) -> str:
-        """A sentence of Lapse's, whose backticks set off commands."""
+        """Writes a sentence of Lapse's, keeping the backticks that set off its commands."""
         parts = self.sentence(text).split("`")
         spelled = (
             markdown.code(part) if n % 2 else part.replace(part.strip(), markdown.escaped(part), 1)
@@ -49,14 +49,14 @@ class Pen:
         )
         return " ".join("".join(spelled).split())
 
-    def quote(self, text: str) -> str:
-        line = one_line(self.plain(text), _QUOTED_CHARACTERS)
+    def quote(self, text: str, most: int = _QUOTED_CHARACTERS) -> str:
+        line = one_line(self.plain(text), most)
         return markdown.fenced(
             textwrap.fill(line, _QUOTE_WIDTH, break_long_words=False, break_on_hyphens=False)
         )
 
     def excerpt(self, text: str, language: str = "text", point: str = "") -> str:
-        """The lines around the first that holds `point`, or else the opening ones."""
+        """Writes a code block of the lines around the first that holds `point`, or else the opening ones."""
         lines = self.plain(text).strip("\n").split("\n")
         sought = self.redactor.uncounted().text(point) if self.redactor else point
         at = next((n for n, line in enumerate(lines) if sought in line), 0)
@@ -71,8 +71,9 @@ class Pen:
         return self.place(entry.file, entry.line)
 
     def place(self, file: str, line: int) -> str:
-        """The file is named only if it is not the transcript's own."""
-        return f"line {line}" + ("" if file in ("", self._file) else f" of {self.text(PurePath(file).name)}")
+        if file in ("", self._file):  # The report names the transcript's own file just once.
+            return f"line {line}"
+        return f"line {line} of {self.text(PurePath(file).name)}"
 
 
 def bullets(items: Sequence[str]) -> str:
@@ -88,4 +89,7 @@ def _clipped(line: str, point: str) -> str:
     if len(line) <= _LONGEST_LINE:
         return line
     start = max(0, line.find(point) - _LONGEST_LINE // 4)
-    return "…" * bool(start) + line[start : start + _LONGEST_LINE] + "…" * (start + _LONGEST_LINE < len(line))
+    shown = line[start : start + _LONGEST_LINE]
+    if start + _LONGEST_LINE < len(line):
+        shown += "…"
+    return f"…{shown}" if start else shown
