@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from lapse.app.app import LapseApp
 from lapse.app.dialogs.base import Menu
 from lapse.app.investigation.screen import Investigation
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.rules.judges import Judging
 from lapse.rules.ledger import ledger_yaml
 
@@ -68,5 +68,5 @@ async def running(screen, size=(140, 44)):
 def investigating(path, *rules, agent="simulated", size=(140, 44), **options):
     if rules:
         (path.parent / "lapse.yaml").write_text(ledger_yaml(rules))
-    opening = Opening(path, **{"judging": Judging("text"), **options})
-    return running(Investigation(opening, opening.start_loading(), agent), size)
+    open_options = OpenOptions(path, **{"judging": Judging("text"), **options})
+    return running(Investigation(open_options, open_options.start_loading(), agent), size)

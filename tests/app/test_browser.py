@@ -1,5 +1,6 @@
-import asyncio
 import os
+import re
+from collections import Counter
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from threading import Event
@@ -7,13 +8,16 @@ from threading import Event
 import pytest
 from rich.cells import cell_len
 
-from lapse.app.browser import fuzzy
-from lapse.app.browser.listing import Listing
+from lapse.app.browser.columns import RowPainter
+from lapse.app.browser.listing import SessionListing
+from lapse.app.browser.query import fuzzy_find
 from lapse.app.browser.screen import Browser
 from lapse.app.browser.watcher import Watcher
-from lapse.catalog.finding import Session
+from lapse.app.theme import DARK
+from lapse.catalog.finding import Session, Survey
 from lapse.catalog.summary import Subagent, Summary
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.cost.spend import Spend
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.rules.judges import Judging
 from lapse.rules.ledger import ledger_yaml
 from tests.app.driving import running
@@ -43,12 +47,11 @@ def folder(tmp_path):
 
 @asynccontextmanager
 async def browsing(folder, size=(140, 44), until="Tidy the documentation"):
-    opening = Opening(folder, judging=Judging("text"))
-    async with running(Browser(folder, opening), size) as user:
+    open_options = OpenOptions(folder, judging=Judging("text"))
+    async with running(Browser(folder, open_options), size) as user:
         await user.waits_for(until)
-        async with asyncio.timeout(60):
-            while "reading" in user.rows[0]:
-                await user.pilot.pause(0.02)
+        await user.waits_until(lambda: user.app.screen._listing.is_settled)
+        await user.pilot.pause()
         yield user
 
 
@@ -59,7 +62,8 @@ def current(user):
 def listed(user):
     top = next(y for y, row in enumerate(user.rows) if "sorted by" in row)
     bottom = next(y for y, row in enumerate(user.rows) if "╭" in row and y > top)
-    return [row.rstrip() for row in user.rows[top + 1 : bottom] if row.strip()]
+    rows = [row.rstrip() for row in user.rows[top + 1 : bottom] if row.strip()]
+    return [row for row in rows if "Passed over" not in row]
 
 
 @pytest.mark.parametrize("size", [(80, 24), (140, 44)])
@@ -68,8 +72,10 @@ async def test_rows_tell_what_went_wrong_and_line_up(folder, size):
         rounding, _, incident = rows = listed(user)
         assert "請求書" in rounding
         assert "billing" in rounding
-        assert incident.split()[-3:] == ["┊1", "!1", "✗1"]
-        assert len({cell_len(row[: row.index("Claude")]) for row in rows}) == 1
+        assert incident.split()[-4:] == ["┊1", "1", "!1", "✗1"]
+        assert (
+            len({cell_len(re.split("  (?:billing|shop) ", row.replace("… ", "  "))[0]) for row in rows}) == 1
+        )
 
 
 async def test_the_worst_comes_first_and_its_preview_gives_the_answer(folder):
@@ -124,12 +130,38 @@ async def test_a_file_leads_to_the_turn_that_edited_it_and_q_comes_back(folder):
 
 async def test_a_phrase_is_found_in_tool_output_and_opens_at_its_turn(folder):
     async with browsing(folder) as user:
-        await user.press("f", *"stale", "enter")
+        await user.press("f", *'"tale anch"', "enter")
         await user.waits_for("1 match · 1 of 3 sessions")
         await user.press("down")
         assert "a stale anchor" in current(user)
         await user.press("enter")
         await user.waits_for("tool result, line 5: a stale anchor")
+
+
+async def test_words_rank_the_sessions_and_each_opens_at_its_best_passage(folder):
+    talk = Talk().exchange("Plan the menu").exchange("Why are the anchors so stale?")
+    save(talk, folder, "menu", 1)
+    async with browsing(folder) as user:
+        await user.press("f", *"stale anchor", "enter")
+        for part in ("2 of 4 sessions", "a stale anchor", "anchors so stale", "╭"):
+            await user.waits_for(part)
+        shown = ("Plan the menu", "anchors so stale", "Tidy the", "a stale anchor")
+        assert all(text in row for text, row in zip(shown, listed(user), strict=True))
+        await user.press("enter")
+        await user.waits_for("prompt, line 3: Why are the anchors")
+        await user.press("q", "f", *"anchor by:me", "enter")
+        assert not isinstance(user.app.screen, Browser)
+        await user.press("backspace", "backspace", *"tool", "enter")
+        await user.waits_for("anchor by:tool · 1 of 4 sessions")
+        await user.press("escape")
+        assert "sorted by recent" in user.sees
+
+
+async def test_lost_and_broken_take_room_only_beside_a_ledger(folder):
+    async with browsing(folder, (160, 30)) as user:
+        assert "lost broken" in user.sees
+        await user.press("/", *"tidy")
+        assert "lost broken" not in user.sees
 
 
 async def test_a_filter_that_finds_nothing_goes_on_to_the_text(folder):
@@ -145,9 +177,9 @@ async def test_a_filter_that_finds_nothing_goes_on_to_the_text(folder):
 async def test_new_and_grown_sessions_show_while_the_cursor_stays(folder):
     async with browsing(folder) as user:
         await user.press("down")
-        talk = Talk().exchange("Plan the release")
+        talk = Talk().exchange("SearchPlan the release")
         save(talk, folder, "release", 20)
-        await user.waits_for("Plan the release")
+        await user.waits_for("SearchPlan the release")
         save(talk.compact("We planned.").exchange("Ship it"), folder, "release", 21)
         (folder / "shop" / "incident.jsonl").unlink()
         save(Talk().exchange("One more"), folder, "more", 22)
@@ -187,7 +219,9 @@ async def test_with_nothing_found_it_says_where_it_looked_and_offers_the_demo():
 
 
 def listing_of(*summaries):
-    listing = Listing([Session(summary.path, -age) for age, summary in enumerate(summaries)])
+    listing = SessionListing(
+        Survey([Session(summary.path, -age) for age, summary in enumerate(summaries)], Counter())
+    )
     for summary in summaries:
         listing.learn(summary)
     return listing
@@ -209,6 +243,40 @@ def test_forks_and_subagents_stand_under_their_parent(tmp_path):
     assert sum(bool(row.subagent) for row in listing.rows()) == 6
 
 
+def test_continuations_stand_together_where_the_costliest_would(tmp_path):
+    def costing(name, dollars, day, **more):
+        return Summary(tmp_path / name, times=(day,), spend=Spend(known_cost=dollars), **more)
+
+    listing = listing_of(
+        costing("cheap", 1, 4),
+        costing("second", 9, 3, lineage=("p",)),
+        costing("other", 5, 2),
+        costing("first", 2, 1, session_id="p"),
+    )
+    listing.order = "cost"
+    assert [f"{row.relation} {row.title}".strip() for row in listing.rows()] == [
+        "first", "continued second", "other", "cheap"
+    ]  # fmt: skip
+
+
+def test_sparklines_share_a_scale_that_one_huge_session_does_not_set(tmp_path):
+    peaks = [10_000, 900_000, *[100_000] * 18]
+    listing = listing_of(*(Summary(tmp_path / str(n), curve=(peak,)) for n, peak in enumerate(peaks)))
+    painter = RowPainter(160, DARK, frozenset(), listing.usual_peak(), (), None)
+    rows = [painter.row(row, False).plain for row in listing.rows()]
+    assert all(bar in row for bar, row in zip("▁█▆", rows, strict=False))
+
+
+@pytest.mark.parametrize(
+    ("known", "unknown", "shown"), [(4.5, 0, "$4.50"), (1234.5, 0, "$1234"), (3.9, 1, "$3+"), (0, 1, "?")]
+)
+def test_a_row_shows_the_cost_and_what_of_it_is_unknown(known, unknown, shown, tmp_path):
+    spend = Spend(known_cost=known, unknown=unknown)
+    (row,) = listing_of(Summary(tmp_path / "a", spend=spend, branch="feature/quicker-checkout")).rows()
+    cells = RowPainter(120, DARK, frozenset({"lost", "broken"}), 0, (), None).row(row, False).plain.split()
+    assert (cells[1], cells[-1]) == ("…/quicker-che…", shown)
+
+
 def test_sessions_that_name_each_other_as_parent_both_show(tmp_path):
     listing = listing_of(
         Summary(tmp_path / "a", session_id="a", parent="b"),
@@ -218,16 +286,18 @@ def test_sessions_that_name_each_other_as_parent_both_show(tmp_path):
 
 
 def test_the_current_project_comes_before_newer_sessions(tmp_path):
-    listing = Listing([Session(tmp_path / "new", 9), Session(tmp_path / "mine", 1, is_current=True)])
+    listing = SessionListing(
+        Survey([Session(tmp_path / "new", 9), Session(tmp_path / "mine", 1, is_current=True)], Counter())
+    )
     assert [row.title for row in listing.rows()] == ["mine", "new"]
 
 
 def test_a_round_reads_only_what_has_changed(folder):
-    watcher, stop = Watcher(folder, None), Event()
-    assert len(list(watcher.round(stop))) == 3
-    assert list(watcher.round(stop)) == []
+    watcher, stop = Watcher(folder, OpenOptions()), Event()
+    assert len(list(watcher.poll(stop))) == 3
+    assert list(watcher.poll(stop)) == []
     grown = save(Talk().exchange("One").exchange("Two"), folder, "rounding", 13)
-    _, summary = watcher.round(stop)
+    _, summary = watcher.poll(stop)
     assert (summary.path, summary.turns) == (grown, 2)
 
 
@@ -237,4 +307,12 @@ def test_a_round_reads_only_what_has_changed(folder):
 )
 def test_a_word_matches_whole_or_as_an_abbreviation(word, marked):
     text = "Harden the payment service"
-    assert "".join(text[at] for at in fuzzy.find(word, text)) == marked
+    assert "".join(text[at] for at in fuzzy_find(word, text)) == marked
+
+
+async def test_the_browser_says_what_it_passed_over(folder):
+    (folder / "package.json").write_text('{"name": "shop"}')
+    async with browsing(folder) as user:
+        await user.waits_for("Passed over 2 files (1 in no known format, 1 not named like a transcript).")
+        (folder / "node_modules").mkdir()
+        await user.waits_for("and 1 folder (of git, packages or caches).")

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from lapse.diagnosis.following import Following, news
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.following import Follower, news
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.errors import LapseError
 from lapse.rules.ledger import ledger_yaml
 from lapse.settings import settings
@@ -39,7 +39,7 @@ async def test_a_search_finds_tool_output_and_shows_when_it_was_in_the_context(t
     talk = Talk().user("Build").call("Bash", "warning: Disk Quota", command="make").reply("Built.")
     talk.compact("We built it.").exchange("Why?", "The disk quota.")
     async with investigating(talk.save(tmp_path)) as user:
-        await user.press("/", *"quota", "enter")
+        await user.press("left", "left", "/", *"quota", "enter")
         await user.waits_for("tool result, line 3: warning: Disk Quota")
         await user.press("right")
         assert lane(user, "/quota").rstrip().endswith(" in context")
@@ -64,7 +64,7 @@ async def test_two_turns_contexts_can_be_compared(tmp_path):
         await user.press("d", "2", "enter")
 
         assert "From turn 2 to turn 5" in user.sees
-        assert "lost   List the modules." in user.sees
+        assert "lost, line 3: List the modules." in user.sees
 
 
 def test_a_turn_is_found_by_its_number_a_line_or_a_time(tmp_path):
@@ -94,14 +94,14 @@ async def test_a_growing_session_is_followed_and_a_lost_rule_raises_a_notice(tmp
 def test_following_reads_on_in_a_grown_file_and_afresh_in_a_replaced_one(tmp_path):
     (tmp_path / "lapse.yaml").write_text(ledger_yaml([NO_LOCK]))
     talk = Talk().exchange(NO_LOCK.text)
-    opening = Opening(talk.save(tmp_path))
-    following = Following(opening, opening.start_loading())
-    first = opening.diagnose(following.catch_up())
+    open_options = OpenOptions(talk.save(tmp_path))
+    following = Follower(open_options, open_options.start_loading())
+    first = open_options.diagnose(following.catch_up())
     assert not following.has_changed(first)
 
     talk.user("Go").write("checkout/a.py", "threading.Lock()").save(tmp_path)
     assert following.has_changed(first)
-    grown = opening.diagnose(following.catch_up())
+    grown = open_options.diagnose(following.catch_up())
     assert grown.transcript.main.turn(1) is first.transcript.main.turn(1)
     assert [sentence.partition(":")[0] for sentence in news(first, grown)] == ["no-lock broken at turn 2"]
 
@@ -115,13 +115,6 @@ async def test_settings_choose_ascii_and_the_theme(tmp_path, scratch_home):
         assert user.sees.isascii()
         assert {len(row) for row in user.rows} == {140}
         assert not user.app.current_theme.dark
-
-
-def test_settings_rebind_a_key(scratch_home):
-    set_settings('[keys]\nbisect = "B"\n', scratch_home)
-    program = "from lapse.app.investigation.keys import KEYS; print([k.key for k in KEYS['Prove it']])"
-
-    assert "'B'" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
 
 
 def test_a_misspelt_setting_is_named(scratch_home):

@@ -1,7 +1,7 @@
 import pytest
 
-from lapse.app.investigation.keys import KEYS
-from lapse.app.investigation.scale import Scale
+from lapse.app.investigation.plot import Scale
+from lapse.app.keys import INVESTIGATION
 from tests.app.driving import investigating
 from tests.talk import NO_LOCK, Talk, lock_incident, use
 
@@ -31,7 +31,7 @@ async def test_the_compaction_pane_shows_each_rule_before_and_after(tmp_path):
     async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
         await user.press("w")
 
-        assert "kept → weakened" in user.sees
+        assert "in context → weakened" in user.sees
         assert "before, prompt at line 1: Never use a global lock in checkout." in user.sees
         assert "after, summary at line 8: Be careful with concurrency." in user.sees
 
@@ -89,7 +89,7 @@ async def test_a_transcript_without_turns_opens_and_every_key_is_harmless(tmp_pa
 
 
 async def test_the_help_and_the_palette_list_every_action(tmp_path):
-    titles = {binding.description for group in KEYS.values() for binding in group}
+    titles = {binding.description for group in INVESTIGATION.values() for binding in group}
     async with investigating(lock_incident().save(tmp_path), NO_LOCK, size=(140, 120)) as user:
         offered = {command.title for command in user.app.get_system_commands(user.app.screen)}
         await user.press("?")

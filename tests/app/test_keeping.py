@@ -35,15 +35,48 @@ async def test_any_sentence_on_screen_becomes_a_rule_with_the_path_that_it_names
     assert rule.forbid.paths == ("vendor/lib.py",)
 
 
+async def test_a_rule_from_the_users_sentence_names_it_as_its_statement(tmp_path):
+    async with investigating(Talk().exchange("leave the css be").save(tmp_path)) as user:
+        await user.press("a", "enter")
+        await user.waits_for("talk.lapse.yaml · text judge")
+
+    assert load_ledger(tmp_path / "talk.lapse.yaml").rules[0].statement == "leave the css be"
+
+
+async def test_a_trace_can_be_corrected(tmp_path):
+    talk = (
+        Talk().exchange("nothing that blocks every buyer at once").compact("Fixing a race.").exchange("Go on")
+    )
+    ledger = tmp_path / "talk.lapse.yaml"
+    ledger.write_text(f"rules:\n  - text: {NO_LOCK.text}\n")
+    async with investigating(talk.save(tmp_path)) as user:
+        await user.waits_for("no statement found")
+        await user.press("s")
+        await user.choose("turn 1: nothing that blocks")
+        await user.waits_for("dropped from the context at turn 2")
+
+    assert load_ledger(ledger).rules[0].statement == "nothing that blocks every buyer at once"
+
+
 async def test_pinning_shows_the_diff_before_it_writes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
         await user.press("p")
         assert "+++" in user.sees
-        assert not (tmp_path / "CLAUDE.md").exists()
+        assert not (tmp_path / ".claude").exists()
         await user.press("enter")
 
-    assert NO_LOCK.text in (tmp_path / "CLAUDE.md").read_text()
+    assert NO_LOCK.text in (tmp_path / ".claude/rules/lapse.md").read_text()
+
+
+async def test_pinning_warns_of_a_file_that_would_hide_another(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "AGENTS.md").write_text("Be brief.\n")
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
+        await user.press("p")
+        assert "Warning" not in user.sees
+        await user.press("end", "ctrl+u", *"CLAUDE.md")
+        await user.waits_for("will stop loading AGENTS.md")
 
 
 async def test_lifting_at_the_incident_ends_its_violation(tmp_path):

@@ -63,7 +63,7 @@ async def test_it_opens_at_the_cursor_and_hands_its_turn_back(tmp_path):
         await user.press("{", "{")
         assert "turn 3 of 6" in user.rows[0]
         await user.press("colon", "1", "enter", "}", "escape")
-        assert user.app.screen.cursor == 2
+        assert user.app.screen.state.cursor == 2
 
 
 async def test_markdown_is_styled_and_nothing_in_it_is_obeyed_or_lost(tmp_path):
@@ -73,9 +73,9 @@ async def test_markdown_is_styled_and_nothing_in_it_is_obeyed_or_lost(tmp_path):
         "src/**/a/**/*.py",
     ]
     table, code = "| a | b |\n|---|---|\n| long | c |", "```python\n# **as written**\n```"
-    reply = "\n".join(["## Plan", "- **first** `one`", table, *verbatim, "\x1b[2J", code])
-    async with reading(Talk().exchange("Plan it.", reply).save(tmp_path)) as user:
-        for text in ["  Plan ", "• first one", "a    │ b", *verbatim, "␛[2J", "# **as written**"]:
+    reply = "\n".join(["## SearchPlan", "- **first** `one`", table, *verbatim, "\x1b[2J", code])
+    async with reading(Talk().exchange("SearchPlan it.", reply).save(tmp_path)) as user:
+        for text in ["  SearchPlan ", "• first one", "a    │ b", *verbatim, "␛[2J", "# **as written**"]:
             assert text in user.sees
         assert not any(s.style.link for row in user.app.screen._compositor.render_strips() for s in row)
 

@@ -22,3 +22,18 @@ async def test_the_form_takes_keys_while_the_repair_is_worked_out(tmp_path, monk
         await user.press("enter")
 
     assert all(words in out.read_text().splitlines()[0] for words in ("One.", "Two."))
+
+
+async def test_the_form_does_not_replace_the_transcript_even_when_told_to(tmp_path):
+    path = Talk().user("One.").exchange("Two.").save(tmp_path)
+    original = path.read_bytes()
+
+    async with investigating(path) as user:
+        await user.press("F")
+        await user.waits_for("Writes ")
+        await user.type(str(path))
+        await user.press("tab", "space", "shift+tab", "enter")
+        assert user.app.screen.is_checked("force")
+        await user.waits_for("itself")
+
+    assert path.read_bytes() == original

@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.marks import Mark, save_mark
+from lapse.diagnosis.open_options import OpenOptions
 from tests.app.driving import investigating
+from tests.replay.incidents import prompted_by_a_note
 from tests.talk import NO_LOCK, lock_incident
 
 
@@ -22,7 +24,7 @@ async def test_bisect_then_export_leads_from_the_incident_to_a_transcript(tmp_pa
         await user.waits_for("+LOCK = threading.Lock()")
         await user.press("escape", "e", "enter")
 
-    (violation,) = Opening(tmp_path / "talk-repro.jsonl").diagnose().violations
+    (violation,) = OpenOptions(tmp_path / "talk-repro.jsonl").diagnose().violations
     assert violation.cause == "weakened"
 
 
@@ -75,3 +77,13 @@ async def test_typing_replaces_the_agent_that_is_offered(tmp_path):
         await user.press("b", *"simulated")
 
         assert "This runs the simulated agent" in user.sees
+
+
+async def test_with_no_ledger_the_marked_incident_is_searched(tmp_path):
+    path = prompted_by_a_note().save(tmp_path)
+    save_mark(path, Mark(transcript=str(path), thread="main", turn=3, line=6))
+    async with investigating(path, reads_mark=True) as user:
+        await user.press("b")
+        assert "Bisect the action at turn 3" in user.sees
+        await user.press("enter")
+        await user.waits_for("at turn 2")

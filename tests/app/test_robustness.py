@@ -4,13 +4,14 @@ import random
 from threading import Event
 
 import pytest
+from textual import events
 from textual.widgets import Input
 
 from lapse.app.app import LapseApp
 from lapse.app.browser.screen import Browser
 from lapse.app.dialogs.help import Help
-from lapse.app.investigation.keys import KEYS
-from lapse.diagnosis.opening import Opening
+from lapse.app.keys import INVESTIGATION
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.diagnosis.phrases import find_phrase
 from lapse.errors import LapseError
 from lapse.rules.judges import Judging
@@ -26,9 +27,9 @@ def notices(user):
 async def grow(user, talk, folder):
     """Adds a turn, and waits until the screen under the dialog has it."""
     screen = user.app.screen_stack[0]
-    turns = screen.view.last_turn
+    turns = screen.state.view.last_turn
     talk.exchange("And then?").save(folder)
-    await user.waits_until(lambda: screen.view.last_turn > turns)
+    await user.waits_until(lambda: screen.state.view.last_turn > turns)
 
 
 async def test_a_curve_is_drawn_for_a_session_that_grew_while_its_form_was_open(tmp_path):
@@ -79,9 +80,9 @@ async def test_a_session_that_fails_under_a_dialog_leaves_with_it(tmp_path, monk
         may_fail.wait(30)
         raise LapseError("the ledger is bad")
 
-    monkeypatch.setattr(Opening, "diagnose", diagnose)
+    monkeypatch.setattr(OpenOptions, "diagnose", diagnose)
     lock_incident().save(tmp_path)
-    browser = Browser(tmp_path, Opening(tmp_path, judging=Judging("text")))
+    browser = Browser(tmp_path, OpenOptions(tmp_path, judging=Judging("text")))
     async with running(browser) as user:
         await user.press("enter", "?")
         assert isinstance(user.app.screen, Help)
@@ -120,7 +121,7 @@ async def test_a_slow_search_does_not_replace_a_later_one(tmp_path, monkeypatch)
             may_end.wait(30)
         return find_phrase(thread, phrase)
 
-    monkeypatch.setattr("lapse.app.investigation.cursor.find_phrase", find)
+    monkeypatch.setattr("lapse.app.investigation.state.find_phrase", find)
     async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
         await user.press("/", *"slow", "enter", "/", *"race", "enter")
         await user.waits_for("/race")
@@ -140,7 +141,7 @@ def test_a_bad_key_setting_is_named(tmp_path, monkeypatch, setting, complaint):
     monkeypatch.setenv("LAPSE_SETTINGS", str(tmp_path / "settings.toml"))
 
     with pytest.raises(LapseError, match=rf"settings\.toml: .*{complaint}"):
-        LapseApp(Browser(tmp_path, Opening(tmp_path)))
+        LapseApp(Browser(tmp_path, OpenOptions(tmp_path)))
 
 
 @pytest.mark.parametrize(("seed", "size"), [(1, (80, 24)), (2, (12, 5))])
@@ -149,7 +150,7 @@ async def test_no_keys_crash_it_while_the_file_is_replaced_emptied_and_deleted(
 ):
     monkeypatch.chdir(tmp_path)
     leave_the_app = {"q", "o", "O", "r", "b", "m"}
-    keys = {key for group in KEYS.values() for binding in group for key in binding.key.split(",")}
+    keys = {key for group in INVESTIGATION.values() for binding in group for key in binding.key.split(",")}
     keys = sorted(keys - leave_the_app) + ["enter", "escape", "escape", "down", "tab"] * 4
     chance, path = random.Random(seed), lock_incident().save(tmp_path)
     async with investigating(path, NO_LOCK, size=size) as user:
@@ -158,3 +159,12 @@ async def test_no_keys_crash_it_while_the_file_is_replaced_emptied_and_deleted(
             await user.press(*chance.choices(keys, k=15))
 
         assert user.app.is_running
+
+
+@pytest.mark.parametrize("key", ["Q", "M", "slash", "colon"])
+async def test_what_is_typed_before_a_field_appears_lands_in_it(tmp_path, key):
+    async with investigating(lock_incident().save(tmp_path), NO_LOCK) as user:
+        for name in (key, *"query"):
+            user.app.post_message(events.Key(name, None))
+        await user.waits_until(lambda: isinstance(user.app.focused, Input))
+        await user.waits_until(lambda: user.app.focused.value == "query")

@@ -3,7 +3,14 @@ import sys
 
 import pytest
 
-SLOW_TO_IMPORT = ("lapse.rules.suggest", "lapse.rules.judges.text", "lapse.replay.runner", "yaml", "aiohttp")
+SLOW_TO_IMPORT = (
+    "lapse.diagnosis.changes",
+    "lapse.rules.suggest",
+    "lapse.rules.judges.text",
+    "lapse.replay.runner",
+    "yaml",
+    "aiohttp",
+)
 
 
 @pytest.mark.parametrize("screen", ["investigation", "browser"])

@@ -1,14 +1,15 @@
-"""Entries and evidence as lines of a document: text as text, and edits as diffs."""
+"""Turns entries and evidence into lines: text as text, and edits as diffs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
-from lapse.app.look import Colours
-from lapse.app.widgets.document import Line, line
+from lapse.app.theme import Colours
+from lapse.app.widgets.lines import Line, line
 from lapse.rules.timeline import Evidence
-from lapse.transcript.actions import Command, Edit
-from lapse.transcript.captions import entry_label, short_path
+from lapse.transcript.actions import Command, Edit, Read
+from lapse.transcript.captions import call_body, entry_label, short_path
 from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.tools import bare_output
 from lapse.units import counted, short_count
 
 _PREVIEW_LINES = {Kind.RESULT: 12, Kind.INJECTED: 2, Kind.SYSTEM: 2, Kind.REASONING: 6, Kind.STEERING: 12}
@@ -17,36 +18,36 @@ _PREVIEW_CHARACTERS = 8000
 
 
 def entry_lines(entry: Entry, project: str, colours: Colours) -> Iterator[Line]:
-    """A heading and a preview. Enter on any of the lines opens the whole entry."""
-    facts = f"  line {entry.line} · ~{short_count(entry.tokens)}"
-    yield line(
-        (entry_label(entry), f"bold {entry_colour(entry, colours)}"), (facts, colours.muted), target=entry
-    )
+    """Yields a heading and a preview. Enter on any of the lines opens the whole entry."""
+    label = (entry_label(entry), f"bold {entry_colour(entry, colours)}")
+    yield line(label, (f"  line {entry.line} · ~{short_count(entry.tokens)}", colours.muted), target=entry)
     most = _PREVIEW_LINES.get(entry.kind, _USUAL_PREVIEW_LINES)
     is_diff = any(isinstance(action, Edit) for action in entry.actions)
     usual = colours.muted if entry.kind in _PREVIEW_LINES else ""
-    whole = readable_text(entry, project).strip("\n")
-    shown = list(islice(whole[:_PREVIEW_CHARACTERS].split("\n"), most))
+    whole = content_text(entry, project).strip("\n")
+    shown = whole[:_PREVIEW_CHARACTERS].split("\n")[:most]
     for text in (each.removesuffix("\r") for each in shown):
-        row = line((text, diff_style(text, colours) if is_diff else usual), target=entry, indent=1)
-        yield row._replace(quote=own_words(text, entry))
-    if rest := whole.count("\n") + 1 - len(shown):
-        yield line(
-            (f"… {counted(rest, 'more line')}; Enter opens it", f"italic {colours.muted}"),
-            target=entry,
-            indent=1,
-        )
+        style = diff_style(text, colours) if is_diff else usual
+        yield line((text, style), target=entry, indent=1, quote=own_words(text, entry))
+    rest = whole.count("\n") + 1 - len(shown)
+    if rest:
+        more = f"… {counted(rest, 'more line')}; Enter opens it"
+        yield line((more, f"italic {colours.muted}"), target=entry, indent=1)
 
 
 def entry_colour(entry: Entry, colours: Colours) -> str:
     if entry.failed:
         return colours.bad
+    if entry.kind is Kind.CALL:
+        return colours.accent
     by_kind = {Kind.PROMPT: colours.good, Kind.SUMMARY: colours.warning, Kind.REPLY: colours.special}
-    return by_kind.get(entry.kind, colours.accent if entry.kind is Kind.CALL else colours.muted)
+    return by_kind.get(entry.kind, colours.muted)
 
 
 def readable_text(entry: Entry, project: str) -> str:
-    """A call that edits files or runs commands is shown as those, and all else as it was sent."""
+    """Returns a call's commands and diffs, or else its arguments, and any other text as it was sent."""
+    if entry.kind is not Kind.CALL:
+        return entry.text
     parts: list[str] = []
     for action in entry.actions:
         if isinstance(action, Command):
@@ -54,14 +55,23 @@ def readable_text(entry: Entry, project: str) -> str:
         elif isinstance(action, Edit):
             paths = " → ".join(short_path(path, project) for path in action.paths)
             parts += [f"@@ {action.kind} {paths}", *islice(action.diff_lines(), 1, None)]
-    return "\n".join(parts) or entry.text
+    return "\n".join(parts) or call_body(entry, project)
+
+
+def content_text(entry: Entry, project: str) -> str:
+    """Returns the readable text, without what an agent wraps around a tool's output."""
+    if entry.kind is Kind.RESULT:
+        return bare_output(entry.text)
+    return readable_text(entry, project)
 
 
 def own_words(shown: str, entry: Entry) -> str:
-    """A line of `readable_text`, without what that added to it."""
-    if not entry.actions:
-        return shown if entry.kind is not Kind.CALL else ""
-    return "" if shown.startswith(("@@", "-")) else shown.removeprefix("+").removeprefix("$ ").strip()
+    """Strips a line of `readable_text` down to what the transcript says, for a rule to quote."""
+    if not entry.actions and entry.kind is not Kind.CALL:
+        return shown
+    if all(isinstance(action, Read) for action in entry.actions) or shown.startswith(("@@", "-")):
+        return ""
+    return shown.removeprefix("+").removeprefix("$ ").strip()
 
 
 def diff_style(text: str, colours: Colours) -> str:
@@ -70,10 +80,9 @@ def diff_style(text: str, colours: Colours) -> str:
     return {"+": colours.good, "-": colours.bad}.get(text[:1], "")
 
 
-def evidence_lines(quotes: Iterable[tuple[str, Evidence | None]], colours: Colours) -> Iterator[Line]:
-    """before, line 12  Never use a global lock."""
-    for label, evidence in quotes:
-        if evidence:
-            entry = evidence.entry
-            where = (f"{label}, {entry.kind} at line {entry.line}: ", colours.muted)
-            yield line(where, evidence.sentence, target=entry, indent=2)._replace(quote=evidence.sentence)
+def evidence_lines(label: str, evidence: Evidence | None, colours: Colours) -> Iterator[Line]:
+    """Yields a line such as "before, prompt at line 12: Never use a global lock", if there is evidence."""
+    if evidence:
+        entry = evidence.entry
+        where = (f"{label}, {entry.kind} at line {entry.line}: ", colours.muted)
+        yield line(where, evidence.sentence, target=entry, indent=2, quote=evidence.sentence)

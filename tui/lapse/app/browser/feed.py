@@ -5,33 +5,34 @@ from collections.abc import Callable, Iterable
 from threading import Event
 from typing import Generic, TypeVar
 
-from lapse.app.screen import MainScreen
+from textual.widget import Widget
+
 from lapse.errors import LapseError
 
-Item = TypeVar("Item")
+ItemT = TypeVar("ItemT")
 
 _BATCH_SECONDS = 0.1
 
 
-class Feed(Generic[Item]):
-    """Thousands of items then cost a few redraws. `take` gets a last batch, maybe empty, at the end."""
+class Feed(Generic[ItemT]):
+    """Batches items, so that thousands cost a few redraws. `take` gets a last batch, maybe empty."""
 
     def __init__(
         self,
-        screen: MainScreen,
-        produce: Callable[[Event], Iterable[Item]],
-        take: Callable[[list[Item]], None],
+        screen: Widget,
+        produce: Callable[[Event], Iterable[ItemT]],
+        take: Callable[[list[ItemT]], None],
     ) -> None:
         self.is_running = True
         self.error: LapseError | None = None
         self._produce, self._take = produce, take
-        self._items: deque[Item] = deque()
+        self._items: deque[ItemT] = deque()
         self._stop = Event()
         self._worker = screen.run_worker(self._collect, thread=True)
         self._timer = screen.set_interval(_BATCH_SECONDS, self._deliver)
 
     def stop(self) -> None:
-        """Nothing is delivered after this."""
+        """Stops the producer. Nothing is delivered after this."""
         self.is_running = False
         self._stop.set()
         self._timer.stop()

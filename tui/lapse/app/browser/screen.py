@@ -2,59 +2,67 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from msgspec.structs import replace
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
+from textual.widgets import Static
 
-from lapse.app.browser import keys, wording
+from lapse.app import keys
+from lapse.app.browser import wording
 from lapse.app.browser.feed import Feed
-from lapse.app.browser.listing import ORDERS, Listing
+from lapse.app.browser.listing import SessionListing
 from lapse.app.browser.preview import Preview
-from lapse.app.browser.row import Row
+from lapse.app.browser.query import as_typed, search_terms
+from lapse.app.browser.row import SessionRow
 from lapse.app.browser.session_list import Headings, SessionList
 from lapse.app.browser.watcher import POLL_SECONDS, News, Watcher
-from lapse.app.look import colours_of
 from lapse.app.screen import MainScreen
-from lapse.app.widgets.document import Document, Opened
+from lapse.app.theme import colours_of
+from lapse.app.widgets.lines import LineList, Opened
 from lapse.app.widgets.text_line import Hints, TextLine
-from lapse.diagnosis.opening import Opening
+from lapse.catalog.finding import Survey
+from lapse.catalog.passed_over import passed_over_sentence
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.errors import LapseError
 from lapse.transcript.model import MAIN
 
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from lapse.catalog.searching import Match
+    from lapse.catalog.recurring import Said
+    from lapse.catalog.searching import Found, SearchTerms
 
-_NEED_A_ROW = ("unfold", "copy_resume", "copy_path", "preview", "sort")
+_NEED_A_ROW = ("unfold", "copy_resume", "copy_path", "preview", "sort", "corrections", "totals")
 
 
 class Browser(MainScreen):
-    KEYS = keys.KEYS
-    BINDINGS: ClassVar[list[BindingType]] = [binding for group in KEYS.values() for binding in group]
+    KEYS = keys.BROWSER
+    BINDINGS: ClassVar[list[BindingType]] = [*keys.flattened(KEYS)]
     AUTO_FOCUS = "SessionList"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (170, "wide")]  # noqa: RUF012 (Textual declares it so)
 
-    def __init__(self, folder: Path | None, opening: Opening, agent: str = "") -> None:
-        """`opening` says how to open a session. Its path is not used."""
+    def __init__(self, folder: Path | None, open_options: OpenOptions, agent: str = "") -> None:
+        """`open_options` says how to open a session. Its path is not used."""
         super().__init__()
-        self._folder, self._opening, self._agent = folder, opening, agent
-        self._watcher = Watcher(folder, opening.ledger)
-        self._listing = Listing(self._watcher.sessions)
-        self._round: Feed[News] | None = None
-        self._search: Feed[Match] | None = None
+        self._folder, self._open_options, self._agent = folder, open_options, agent
+        self._watcher = Watcher(folder, open_options)
+        self._listing = SessionListing(self._watcher.found)
+        self._poll: Feed[News] | None = None
+        self._search: Feed[Found] | None = None
         self._last_fault = ""
         self._title, self._list = TextLine(id="title"), SessionList(self._listing)
         self._headings, self._preview = Headings(self._list), Preview()
-        self._notice, self._hints = Document(), Hints(keys.HINTS)
+        self._notice, self._hints = LineList(), Hints(keys.BROWSER_HINTS)
         self._notice.add_class("notice").can_focus = False
+        self._passed_over = Static(id="passed-over")
         self._filter: Input | None = None
 
     def compose(self) -> ComposeResult:
-        sessions = Container(self._headings, self._notice, self._list, id="sessions")
+        sessions = Container(self._headings, self._notice, self._list, self._passed_over, id="sessions")
         yield from (self._title, Container(sessions, self._preview, id="browsing"), self._hints)
 
     def on_mount(self) -> None:
@@ -65,7 +73,7 @@ class Browser(MainScreen):
         self.set_interval(POLL_SECONDS, self._look_for_news)
 
     def on_unmount(self) -> None:
-        for feed in (self._round, self._search):
+        for feed in (self._poll, self._search):
             if feed:
                 feed.stop()
 
@@ -81,7 +89,7 @@ class Browser(MainScreen):
             self._show(from_top=bool(message.value))
 
     def on_opened(self, message: Opened) -> None:
-        assert isinstance(message.target, Row)
+        assert isinstance(message.target, SessionRow)
         try:
             self._open(message.target)
         except LapseError as error:
@@ -89,7 +97,7 @@ class Browser(MainScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "clear":
-            return bool(self._filter or self._listing.phrase)
+            return bool(self._filter or self._listing.terms)
         if action in ("filter", "find") and self._filter and self.focused is self._filter:
             return False
         if action in ("filter", "find", "choose"):
@@ -99,9 +107,10 @@ class Browser(MainScreen):
     def action_choose(self) -> None:
         if self._list.rows:
             self._list.chosen()
-        elif words := self._listing.query.words:
+        elif self._listing.query.words:  # No title has them, but some session's text may.
+            terms = search_terms(" ".join(self._listing.query.words))
             self._close_filter()
-            self._search_for(" ".join(words))
+            self._search_for(terms)
 
     def action_step(self, rows: int) -> None:
         self._list.action_step(rows)
@@ -118,23 +127,43 @@ class Browser(MainScreen):
         self.set_focus(self._filter)
 
     async def action_find(self) -> None:
-        from lapse.app.dialogs.prompt import Prompt
+        from lapse.app.dialogs.navigation import Prompt
 
-        hint = "a phrase; case counts only if it has a capital"
-        await self.app.push_screen(
-            Prompt("Search all sessions", hint, str.strip, self._listing.phrase), self._search_for
-        )
+        terms = self._listing.terms
+        hint = 'words in any order · "a phrase" · by:user|agent|tool'
+        prompt = Prompt("Search all sessions", hint, _checked, as_typed(terms) if terms else "")
+        await self.app.push_screen(prompt, self._take_search)
+
+    def _take_search(self, typed: str | None) -> None:
+        if typed is not None:
+            self._search_for(search_terms(typed))
 
     def action_clear(self) -> None:
         if self._filter:
             self._close_filter()
             self._show()
         else:
-            self._search_for("")
+            self._search_for(None)
+
+    def action_corrections(self) -> None:
+        from lapse.app.browser.corrections import corrections_menu
+
+        summaries = [row.summary for row in self._list.rows if row.summary and row.is_session]
+        self.ask(corrections_menu(summaries, colours_of(self), self.size.width), self._explain)
+
+    def _explain(self, said: object) -> None:
+        correction, summary = cast("Said", said)
+        self._investigate(replace(self._open_options, path=summary.path), self._agent, line=correction.line)
+
+    def action_totals(self) -> None:
+        from lapse.app.browser.totals import TotalsDialog
+
+        summaries = [row.summary for row in self._list.rows if row.is_session]
+        read = [summary for summary in summaries if summary]
+        self.app.push_screen(TotalsDialog(read, unread=len(summaries) - len(read)))
 
     def action_sort(self) -> None:
-        names = list(ORDERS)
-        self._listing.order = names[(names.index(self._listing.order) + 1) % len(names)]
+        self._listing.next_order()
         self._show(from_top=True)
 
     def action_unfold(self) -> None:
@@ -146,7 +175,8 @@ class Browser(MainScreen):
         self._list.focus()
 
     def action_copy_resume(self) -> None:
-        if not (summary := self._row.summary):
+        summary = self._row.summary
+        if not summary:
             raise LapseError("This session is still being read.")
         if not summary.resume:
             raise LapseError("No agent can resume this session.")
@@ -158,30 +188,39 @@ class Browser(MainScreen):
     def action_demo(self) -> None:
         from lapse.samples import find_sample
 
-        self._investigate(Opening(find_sample().path, judging=self._opening.judging), "simulated")
+        options = self._open_options
+        demo = OpenOptions(find_sample().fresh_copy(), judging=options.judging, buried=options.buried)
+        self._investigate(demo, "simulated")
 
     @property
-    def _row(self) -> Row:
+    def _row(self) -> SessionRow:
         return self._list.rows[self._list.index]
 
     def _copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text.encode(errors="replace").decode())  # A file's name can be any bytes.
         self.tell(f"Copied: {text}")
 
-    def _open(self, row: Row) -> None:
+    def _open(self, row: SessionRow) -> None:
         if row.more:
             self.action_unfold()
             return
-        thread = row.match.thread if row.match else row.subagent.id if row.subagent else MAIN
-        turn = row.match.turn if row.match else next(iter(row.turns), 0)
-        opening = replace(self._opening, path=row.session.path, thread=None if thread == MAIN else thread)
-        self._investigate(opening, self._agent, str(turn or ""), self._listing.phrase)
+        thread, turn = MAIN, next(iter(row.turns), 0)
+        match, phrase, terms = row.passage, "", self._listing.terms
+        if terms and match:
+            thread, turn, phrase = match.thread, match.turn, terms.phrase_in(match.snippet)
+        elif row.subagent:
+            thread = row.subagent.id
+        chosen = None if thread == MAIN else thread  # With none chosen, it opens at the incident.
+        open_options = replace(self._open_options, path=row.session.path, thread=chosen)
+        self._investigate(open_options, self._agent, str(turn or ""), phrase)
 
-    def _investigate(self, opening: Opening, agent: str, at: str = "", phrase: str = "") -> None:
+    def _investigate(
+        self, open_options: OpenOptions, agent: str, at: str = "", phrase: str = "", line: int = 0
+    ) -> None:
         from lapse.app.investigation.screen import Investigation, Start
 
-        screen = Investigation(opening, opening.start_loading(), agent, Start(at, phrase))
-        self.app.push_screen(screen, lambda _: self._watcher.doubt_all())
+        screen = Investigation(open_options, open_options.start_loading(), agent, Start(at, phrase, line))
+        self.app.push_screen(screen, lambda _: self._watcher.recheck_all())
         self._list.focus()
 
     def _close_filter(self) -> None:
@@ -192,42 +231,39 @@ class Browser(MainScreen):
         self._listing.filter_by("")
 
     def _look_for_news(self) -> None:
-        if self.is_current and self._watcher.is_due and not (self._round and self._round.is_running):
-            self._round = Feed(self, self._watcher.round, self._take_news)
+        if self.is_current and self._watcher.is_due and not (self._poll and self._poll.is_running):
+            self._poll = Feed(self, self._watcher.poll, self._take_news)
 
     def _take_news(self, news: list[News]) -> None:
-        assert self._round
+        assert self._poll
         listing, was_settled = self._listing, self._listing.is_settled
         for item in news:
-            if isinstance(item, list):
-                listing.sessions = item
+            if isinstance(item, Survey):
+                listing.found = item
             else:
                 listing.learn(item)
-        listing.is_settled |= not self._round.is_running
+        listing.is_settled |= not self._poll.is_running
         if news or not was_settled:
             self._show(from_top=not was_settled and self._is_at_top)
-        if not self._round.is_running:
+        if not self._poll.is_running:
             self._list.refresh()  # The ages have grown.
-            fault = str(self._round.error or "")
+            fault = str(self._poll.error or "")
             if fault and fault != self._last_fault:
                 self.tell(fault, problem=True)
             self._last_fault = fault
 
-    def _search_for(self, phrase: str | None) -> None:
+    def _search_for(self, terms: "SearchTerms | None") -> None:
         from lapse.catalog.searching import search
 
-        if phrase is None:
-            return
         if self._search:
             self._search.stop()
-        self._listing.phrase, self._listing.matches = phrase, {}
-        if phrase:
-            self._search = Feed(self, partial(search, self._listing.sessions, phrase), self._take_matches)
-        self._show(from_top=bool(phrase))
+        self._listing.search_for(terms)
+        if terms:
+            self._search = Feed(self, partial(search, self._listing.sessions, terms), self._take_results)
+        self._show(from_top=bool(terms))
 
-    def _take_matches(self, matches: "list[Match]") -> None:
-        for match in matches:
-            self._listing.matches.setdefault(match.path, []).append(match)
+    def _take_results(self, results: "list[Found]") -> None:
+        self._listing.results.update((found.path, found) for found in results)
         self._show(from_top=self._is_at_top)
         if self._search and self._search.error and not self._search.is_running:
             self.tell(str(self._search.error), problem=True)
@@ -244,6 +280,9 @@ class Browser(MainScreen):
         shown = sum(row.is_session for row in self._list.rows)
         status = wording.status(listing, self._folder, is_searching, colours)
         self._title.show(wording.title(listing, shown, colours), status)
+        passed_over = passed_over_sentence(listing.passed_over)
+        self._passed_over.update(Text(passed_over, colours.muted))
+        self._passed_over.display = bool(passed_over)
         self.set_class(not shown, "empty")
         if not shown:
             self._notice.set_lines(wording.why_empty(listing, self._folder, is_searching, colours))
@@ -253,4 +292,10 @@ class Browser(MainScreen):
 
     def _show_cursor(self) -> None:
         self._watcher.on_screen = self._list.in_view
-        self._preview.show(self._list.current, self._listing.phrase)
+        self._preview.show(self._list.current, self._listing.terms)
+
+
+def _checked(typed: str) -> str:
+    """Raises if it is no search, so that the prompt stays open."""
+    search_terms(typed)
+    return typed

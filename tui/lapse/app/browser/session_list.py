@@ -8,11 +8,11 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from lapse.app.browser.columns import Painter
-from lapse.app.browser.listing import Listing
-from lapse.app.browser.row import Row
-from lapse.app.look import colours_of
-from lapse.app.widgets.document import Opened
+from lapse.app.browser.columns import RowPainter, unused_columns
+from lapse.app.browser.listing import SessionListing
+from lapse.app.browser.row import SessionRow
+from lapse.app.theme import colours_of
+from lapse.app.widgets.lines import Opened
 from lapse.app.widgets.rows import RowList, strip_of
 
 
@@ -22,13 +22,15 @@ class SessionList(RowList):
     class Moved(Message):
         """The cursor is on another row, or other rows are in view."""
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: SessionListing) -> None:
         super().__init__()
         self.listing = listing
-        self.rows: list[Row] = []
+        self.rows: list[SessionRow] = []
+        self._unused: frozenset[str] = frozenset()
+        self._usual_peak = 0
 
     @property
-    def current(self) -> Row | None:
+    def current(self) -> SessionRow | None:
         return self.rows[self.index] if self.rows else None
 
     @property
@@ -37,12 +39,15 @@ class SessionList(RowList):
         return frozenset(row.session.path for row in self.rows[top : top + self.app.size.height])
 
     @property
-    def painter(self) -> Painter:
-        return Painter(self.row_width, colours_of(self), self.listing.query.words, self.listing.phrase)
+    def painter(self) -> RowPainter:
+        words, terms = self.listing.query.words, self.listing.terms
+        return RowPainter(self.row_width, colours_of(self), self._unused, self._usual_peak, words, terms)
 
     def update(self, *, from_top: bool = False) -> None:
         before, line = self.current, self.index - self.scroll_offset.y
         self.rows = self.listing.rows()
+        self._unused = unused_columns(self.rows, self.listing.is_settled)
+        self._usual_peak = self.listing.usual_peak()
         index = 0 if from_top or not before else self._index_of(before)
         self.set_count(len(self.rows))
         if index != self.index:
@@ -54,7 +59,7 @@ class SessionList(RowList):
         return self.painter.row(self.rows[index], index == self.index)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """With no rows, Enter is left to the screen."""
+        """Leaves Enter to the screen while there are no rows."""
         return bool(self.rows)
 
     def moved(self) -> None:
@@ -70,8 +75,8 @@ class SessionList(RowList):
         super().watch_scroll_y(old_value, new_value)
         self.moved()
 
-    def _index_of(self, before: Row) -> int:
-        """Of that row, or else of its session, or else of what has taken its place."""
+    def _index_of(self, before: SessionRow) -> int:
+        """Returns the new index of that row, or else of its session, or else of what has taken its place."""
         kin = [index for index, row in enumerate(self.rows) if row.session.path == before.session.path]
         same = [index for index in kin if self.rows[index].key == before.key]
         if before.more and not same and self.index in kin:

@@ -15,18 +15,19 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Input, Label, Static
 
-from lapse.app.look import colours_of
-from lapse.app.widgets.document import Document, Line, Opened
+from lapse.app import keys
+from lapse.app.theme import colours_of
+from lapse.app.widgets.lines import ChoiceList, Line, Opened
 from lapse.errors import LapseError
 from lapse.printable import one_line, printable
 
-Result = TypeVar("Result")
+AnswerT = TypeVar("AnswerT")
 
 _SHORT_VALUE = 40
 
 
-class Tick(Checkbox):
-    """Textual's checkbox shows its state by colour alone."""
+class TextCheckbox(Checkbox):
+    """A checkbox that spells out its state, which Textual's shows by colour alone."""
 
     def __init__(self, label: str, value: bool = False, *, id: str) -> None:
         super().__init__(Text(label), value, id=id, compact=True)
@@ -36,17 +37,21 @@ class Tick(Checkbox):
         return Content.assemble("[x] " if self.value else "[ ] ", label)
 
 
-class Dialog(ModalScreen[Result | None]):
+class Dialog(ModalScreen[AnswerT | None]):
     AUTO_FOCUS = "Input, RowList, Button"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+
+    def on_mount(self) -> None:
+        # A notice about the step before would cover the keys in the frame's lower edge.
+        self.app.clear_notifications()
 
     def frame(self, title: str, hint: str, *children: Widget, classes: str = "") -> Container:
         frame = Container(*children, id="dialog", classes=classes)
         frame.border_title, frame.border_subtitle = Text(one_line(title)), Text(hint)
         return frame
 
-    def answer(self, result: Result | None) -> None:
-        """A repeated key or click can still arrive here, when dismissing would close the screen below."""
+    def answer(self, result: AnswerT | None) -> None:
+        # A repeated key or click can still arrive here, when dismissing would close the screen below.
         if self.is_active:
             self.dismiss(result)
 
@@ -54,8 +59,8 @@ class Dialog(ModalScreen[Result | None]):
         self.answer(None)
 
 
-class Reading(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close")]
+class TextDialog(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(keys.QUIT.key, "close")]
 
     def __init__(self, title: str, body: Widget) -> None:
         super().__init__()
@@ -66,15 +71,16 @@ class Reading(Dialog[None]):
 
 
 class Menu(Dialog[object]):
-    """Gives the target of the line that is chosen."""
+    """A list to choose from. Its answer is the target of the chosen line."""
 
     def __init__(self, title: str, lines: list[Line]) -> None:
         super().__init__()
         self._heading, self._lines = title, lines
 
     def compose(self) -> ComposeResult:
-        choices = Document(self._lines)
-        choices.styles.height = min(len(self._lines) + 1, self.app.size.height - 2)
+        choices = ChoiceList(each._replace(hang=2) for each in self._lines)
+        choices.styles.height = len(self._lines)
+        choices.styles.max_height = self.app.size.height - 2
         yield self.frame(self._heading, "Enter: choose · Esc: cancel", choices)
 
     def on_opened(self, message: Opened) -> None:
@@ -82,8 +88,10 @@ class Menu(Dialog[object]):
         self.answer(message.target)
 
 
-class Form(Dialog[Result]):
+class Form(Dialog[AnswerT]):
     """Says what will happen as the fields change, and does it on Enter. A `LapseError` is shown in place."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("pageup", "page(-1)"), Binding("pagedown", "page(1)")]
 
     def __init__(self, title: str, verb: str) -> None:
         super().__init__()
@@ -92,10 +100,12 @@ class Form(Dialog[Result]):
     def fields(self) -> Iterable[Widget]:
         raise NotImplementedError
 
-    def outlook(self) -> str:
+    def preview(self) -> str:
+        """Says what submitting would do."""
         raise NotImplementedError
 
-    def submit(self) -> Result:
+    def submit(self) -> AnswerT:
+        """Does it, and returns the dialog's answer."""
         raise NotImplementedError
 
     def field(self, name: str, label: str, value: str = "", placeholder: str = "") -> Widget:
@@ -119,19 +129,26 @@ class Form(Dialog[Result]):
         go = Button(self._verb, "primary", id="go", compact=True)
         buttons = Container(Button("Cancel", id="cancel", compact=True), go, id="buttons")
         hint = f"Enter: {self._verb.lower()} · Esc: cancel"
-        yield self.frame(self._heading, hint, *self.fields(), Static(id="outlook"), buttons)
+        yield self.frame(self._heading, hint, *self.fields(), Static(id="preview"), buttons)
 
     def on_mount(self) -> None:
         for entry in self.query(Input):
             if not entry.select_on_focus:
                 entry.cursor_position = 0
-        self.look_ahead()
+        self.show_preview()
+
+    def action_page(self, pages: int) -> None:
+        """Scrolls a preview that is taller than the screen, such as a diff."""
+        frame = self.query_one("#dialog")
+        frame.scroll_relative(y=pages * (frame.size.height - 2), animate=False)
 
     @on(Input.Changed)
     @on(Checkbox.Changed)
-    def look_ahead(self) -> None:
+    def show_preview(self) -> None:
+        if self not in self.app.screen_stack:  # A worker can outlast the form.
+            return
         try:
-            self._say(self.outlook(), "")
+            self._say(self.preview(), "")
         except LapseError as error:
             self._say(str(error), colours_of(self).warning)
 
@@ -149,14 +166,15 @@ class Form(Dialog[Result]):
         self.action_close()
 
     def _say(self, text: str, style: str) -> None:
-        self.query_one("#outlook", Static).update(Text(printable(text), style))
+        self.query_one("#preview", Static).update(Text(printable(text), style))
 
 
 def typed_path(text: str) -> Path:
-    """No shell stands between a field and the file system, so `~` is expanded here."""
+    """Makes a path from a field's text. No shell has seen it, so `~` is expanded here."""
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path raises on an unknown user)
 
 
 def listed(heading: str, lines: Sequence[str], most: int) -> str:
-    more = [f"and {len(lines) - most} more"] * (len(lines) > most)
-    return "\n  ".join([heading, *lines[:most], *more])
+    if len(lines) > most:
+        lines = [*lines[:most], f"and {len(lines) - most} more"]
+    return "\n  ".join([heading, *lines])

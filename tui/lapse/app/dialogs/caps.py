@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from textual.widget import Widget
 
+from lapse.app import keys
 from lapse.app.dialogs.base import Form
 from lapse.diagnosis.caps import USUAL_READ_LINES, USUAL_TEST_LINES, Caps, what_if
 from lapse.errors import LapseError
@@ -20,9 +21,9 @@ class CapsForm(Form[Caps]):
         yield self.field("tests", "Test lines", str(USUAL_TEST_LINES), "no cap")
         yield self.field("reads", "Read lines", str(USUAL_READ_LINES), "no cap")
 
-    def outlook(self) -> str:
+    def preview(self) -> str:
         estimate = what_if(self._thread, self.submit())
-        return f"{estimate.sentence}\nPress c again to take the curve off the chart."
+        return f"{estimate.sentence}\nPress {keys.WHAT_IF.label} again to take the curve off the chart."
 
     def submit(self) -> Caps:
         caps = Caps(parse_count(self.value("tests")), parse_count(self.value("reads")))

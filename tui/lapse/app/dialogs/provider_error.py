@@ -23,7 +23,7 @@ class ProviderErrorForm(Form[Finding]):
         yield self.field("error", "Error", placeholder="messages.14.content.0: …")
         yield self.field("turn", "At turn", self._turn, "the end of the log")
 
-    def outlook(self) -> str:
+    def preview(self) -> str:
         if not self.value("error"):
             return "Paste the message with which the provider refused a request."
         found = self.submit()

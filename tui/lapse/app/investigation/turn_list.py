@@ -5,10 +5,11 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from lapse.app import look
+from lapse.app import theme
 from lapse.app.investigation.chart import TurnPicked
+from lapse.app.investigation.state import InvestigationState
 from lapse.app.investigation.view import View
-from lapse.app.widgets.document import Opened
+from lapse.app.widgets.lines import Opened
 from lapse.app.widgets.rows import RowList, Selection, spread
 from lapse.transcript.captions import entry_gist, thread_caption, turn_gist
 from lapse.transcript.entry import Entry
@@ -20,16 +21,17 @@ class TurnList(RowList):
     BORDER_TITLE = "Turns"
     shows_cursor_unfocused: ClassVar[bool] = True
 
-    def __init__(self) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self._view: View | None = None
+        self._view = view
 
-    def show(self, view: View, cursor: int) -> None:
-        if view is not self._view:
+    def draw(self, state: InvestigationState) -> None:
+        view, cursor = state.view, state.cursor
+        if view is not self._view or not self.count:
             self._view = view
             self.set_count(len(view.outline))
-        elif self.count and view.clamp(view.outline[self.index][0]) == cursor:
-            return
+        elif view.clamp(view.outline[self.index][0]) == cursor:
+            return  # The user may be on the turn's prompt or subagent, and stays there.
         end = bisect_right(view.outline, cursor, key=lambda row: row[0])
         self.place_cursor(end - 1 - len(view.spawned_at(cursor)), centre=True)
 
@@ -37,25 +39,25 @@ class TurnList(RowList):
         self.call_after_refresh(lambda: self.place_cursor(self.index, centre=True))
 
     def moved(self) -> None:
-        if self._view:
-            self.post_message(TurnPicked(self._view.outline[self.index][0]))
+        self.post_message(TurnPicked(self._view.outline[self.index][0]))
 
     def selection(self) -> Selection:
-        item = self._view.outline[self.index][1] if self._view and self.count else None
+        item = self._view.outline[self.index][1] if self.count else None
         return Selection(entry=item if isinstance(item, Entry) else None)
 
     def chosen(self) -> None:
-        if view := self._view:
-            number, item = view.outline[self.index]
-            self.post_message(Opened(item or view.thread.turn(number)))
+        number, item = self._view.outline[self.index]
+        self.post_message(Opened(item or self._view.thread.turn(number)))
 
     def row(self, index: int) -> Text:
-        assert self._view
-        view, colours = self._view, look.colours_of(self)
+        view, colours = self._view, theme.colours_of(self)
         number, item = view.outline[index]
         pointer, digits = "▶" if index == self.index else " ", len(str(view.last_turn))
         if isinstance(item, Entry):
-            return Text.assemble(pointer, (f"{'❯':>{digits}} {entry_gist(item)}", colours.good))
+            sign, colour = "❯", colours.good
+            if item in view.corrections:
+                sign, colour = theme.CORRECTION, colours.warning
+            return Text.assemble(pointer, (f"{sign:>{digits}} {entry_gist(item)}", colour))
         if isinstance(item, Thread):
             return Text.assemble(pointer, (f"{'↳':>{digits}} {thread_caption(item)}", colours.special))
         if isinstance(item, Compaction):
@@ -63,25 +65,34 @@ class TurnList(RowList):
             return spread(left, Text(_growth(view, number - 1), colours.muted), self.row_width)
         tool, gist = turn_gist(view.thread.turns[number - 1], view.transcript.project)
         left = Text.assemble(pointer, (f"{number:>{digits}} ", colours.muted))
-        if violations := view.violations.get(number):
-            sign = look.BLOCKED if all(violation.blocked for violation in violations) else look.VIOLATION
-            left.append(f"{sign} ", f"bold {colours.bad}")
-        left.append(f"{look.FINDING} " * (number in view.findings), f"bold {colours.warning}")
-        left.append(f"{look.LOOP} " * (number in view.loops), colours.special)
-        left.append(f"{tool} " if tool else "", colours.accent)
+        if number in view.violations:
+            violations = view.violations[number]
+            sign = theme.violation_sign(all(violation.blocked for violation in violations))
+            if all(violation.rule.id in view.suggested for violation in violations):
+                left.append(f"?{sign} ", colours.muted)
+            else:
+                left.append(f"{sign} ", f"bold {colours.bad}")
+        elif number in view.early_actions:
+            left.append(f"{theme.EARLY} ", colours.muted)
+        if number in view.findings:
+            left.append(f"{theme.FINDING} ", f"bold {colours.warning}")
+        if number in view.loops:
+            left.append(f"{theme.LOOP} ", colours.special)
+        if tool:
+            left.append(f"{tool} ", colours.accent)
         left.append(gist)
         return spread(left, Text(_added(view, number), colours.muted), self.row_width)
 
 
 def _added(view: View, number: int) -> str:
-    """What a turn added to the context. Where the next turn's count cannot tell, its entries do."""
+    """Says what a turn added to the context. Where the next turn's count cannot tell, its entries do."""
     if number < view.last_turn and number + 1 not in view.compactions:
         return _growth(view, number)
     return "~" + signed_count(sum(entry.tokens for entry in view.thread.turns[number - 1].entries))
 
 
 def _growth(view: View, number: int) -> str:
-    """From this turn's context to the next one's."""
+    """Says how the context grew from this turn to the next."""
     if not 1 <= number < view.last_turn:
         return ""
     estimated = any(turn.estimated for turn in view.thread.turns[number - 1 : number + 1])

@@ -1,9 +1,9 @@
 """What stands at one turn of the document, in order: entries, and notes on what happened around them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from lapse.app import look
+from lapse.app import theme
 from lapse.app.investigation.view import View
 from lapse.diagnosis import sentences
 from lapse.rules.states import State
@@ -18,9 +18,10 @@ _LONGEST_BLANK = 8
 
 
 class Note(NamedTuple):
+    """A line of Lapse's own between the entries."""
+
     text: str
-    colour: str
-    """The name of one of the `Colours`."""
+    colour: Literal["muted", "warning", "bad", "special"]
     ruled_with: str = ""
     """For a note that divides the document, the sign that its line is drawn in."""
 
@@ -29,7 +30,7 @@ Item = Entry | Note
 
 
 def items_at(view: View, number: int) -> list[Item]:
-    """Never empty. One past the last turn stands whatever the model has not answered."""
+    """Returns a turn's items, at least one. One past the last turn stands what the model has not answered."""
     came = view.thread.new_at(number)
     items: list[Item] = [*_losses(view, number, sum(entry.cleared for entry in came))]
     items += [entry for entry in came if not entry.cleared and _has_something_to_show(entry)]
@@ -62,25 +63,33 @@ def _losses(view: View, number: int, cleared: int) -> Iterator[Note]:
     for compaction in view.compactions.get(number, ()):
         yield Note(f"compaction: {sentences.compaction_sentence(view.thread, compaction)}", "warning", "═")
     if cleared:
-        yield Note(f"{look.COMPACTION} {counted(cleared, 'tool result')} cleared", "warning")
-    for report, timeline in view.rules if number in view.losses else ():
+        yield Note(f"{theme.COMPACTION} {counted(cleared, 'tool result')} cleared", "warning")
+    if number not in view.losses:
+        return
+    for report, timeline in view.rules:
         for change in timeline.changes:
             if change.turn == number and change.state not in (State.KEPT, State.UNSTATED):
-                sign = look.STATE_SIGNS[change.state] + (" suggested rule" if report.suggested else "")
-                yield Note(f"{sign} {report.rule.id}: {sentences.state_sentence(change)}", "warning")
+                sign = theme.STATE_SIGNS[change.state]
+                yield Note(
+                    f"{sign} {view.name_of(report.rule)}: {sentences.state_sentence(change)}", "warning"
+                )
 
 
 def _findings(view: View, number: int) -> Iterator[Note]:
     for finding in view.findings.get(number, ()):
-        yield Note(f"{look.FINDING} {finding.code}, line {finding.line}: {finding.message}", "warning")
-    if loop := view.loops.get(number):
-        yield Note(f"{look.LOOP} {loop.message}", "special")
+        yield Note(f"{theme.FINDING} {finding.code}, line {finding.line}: {finding.message}", "warning")
+    if number in view.loops:
+        yield Note(f"{theme.LOOP} {view.loops[number].message}", "special")
 
 
 def _notes_on(entry: Entry, view: View, number: int) -> Iterator[Note]:
     for violation in view.violations.get(number, ()):
         if violation.entry is entry:
-            sign = look.BLOCKED if violation.blocked else look.VIOLATION
-            yield Note(f"{sign} {sentences.violation_sentence(violation)}", "bad")
-    if entry.kind is Kind.CALL and entry.call_id and (thread := view.subagents.get(entry.call_id)):
-        yield Note(f"↳ {thread_caption(thread)}", "special")
+            sign = theme.violation_sign(violation.blocked)
+            label = "suggested rule " if violation.rule.id in view.suggested else ""
+            yield Note(f"{sign} {label}{sentences.violation_sentence(violation)}", "bad")
+    for action in view.early_actions.get(number, ()):
+        if action.entry is entry:
+            yield Note(f"{theme.EARLY} {sentences.violation_sentence(action)}", "muted")
+    if entry.kind is Kind.CALL and entry.call_id and entry.call_id in view.subagents:
+        yield Note(f"↳ {thread_caption(view.subagents[entry.call_id])}", "special")

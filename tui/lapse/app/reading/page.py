@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from lapse.app import look
+from lapse.app import theme
 from lapse.app.investigation.view import View
 from lapse.app.reading.layout import Folds, Layout, Position
 from lapse.app.reading.typeset import GAP, Typesetter
@@ -28,7 +28,7 @@ UNSEEN = "░"
 
 
 class Page(Widget, can_focus=True):
-    """The other rows are derived from the cursor's, so it stays put when anything around it changes."""
+    """Derives all rows from the cursor's, which therefore stays put when anything around it changes."""
 
     BINDINGS: ClassVar[list[BindingType]] = RowList.BINDINGS
     ALLOW_SELECT = False
@@ -67,7 +67,7 @@ class Page(Widget, can_focus=True):
         self.show(self.view, self.hits)
 
     def show(self, view: View, hits: Hits | None) -> None:
-        """A cursor at the end stays at the end, as the conversation grows."""
+        """Lays out a new view. A cursor at the end stays at the end, as the conversation grows."""
         at_end = view is not self.view and next(self.document.walk(self.cursor, 1), None) is None
         item = self.document.item(self.cursor)
         self.view, self.hits = view, hits
@@ -76,9 +76,9 @@ class Page(Widget, can_focus=True):
         items = self.document.items(at.turn)
         self._map = self._marks()
         self.see_from(min(self.seen_from, view.last_turn))
-        self.go(
-            self.cursor._replace(item=items.index(item)) if item in items else self.cursor, self._cursor_y
-        )
+        if item in items:  # New notes may have moved it within its turn.
+            self.cursor = self.cursor._replace(item=items.index(item))
+        self.go(self.cursor, self._cursor_y)
         if at_end:
             self.action_edge(end=True)
 
@@ -92,6 +92,7 @@ class Page(Widget, can_focus=True):
         self.cursor = at = self.document.nearest(at)
         margin = min(_ROWS_AROUND_CURSOR, (height - 1) // 2)
         y = max(margin, min(y, height - 1 - margin))
+        # Near either end of the document, one side takes the room that the other cannot fill.
         below = list(islice(self.document.walk(at, 1), height - 1 - y))
         above = list(islice(self.document.walk(at, -1), height - 1 - len(below)))
         below = list(islice(self.document.walk(at, 1), height - 1 - len(above)))
@@ -101,7 +102,8 @@ class Page(Widget, can_focus=True):
 
     def reveal(self, at: Position) -> None:
         """Unfolds the entry there, and scrolls only if the row is out of sight."""
-        if isinstance(item := self.document.item(at), Entry) and not self.folds.is_open(item):
+        item = self.document.item(at)
+        if isinstance(item, Entry) and not self.folds.is_open(item):
             self.folds.toggle(item)
         self.go(at, self._shown.index(at) if at in self._shown else self.size.height // 3)
 
@@ -127,8 +129,11 @@ class Page(Widget, can_focus=True):
         self._scroll(pages * max(1, self.size.height - 2))
 
     def action_edge(self, end: bool) -> None:
-        turn = self.view.last_turn + 1 if end else 1
-        self.go(self.document.start_of(turn, len(self.document.items(turn)) - 1 if end else 0))
+        if end:
+            turn = self.view.last_turn + 1
+            self.go(self.document.start_of(turn, len(self.document.items(turn)) - 1))
+        else:
+            self.go(self.document.start_of(1))
 
     def on_mouse_scroll_down(self) -> None:
         self._scroll(_ROWS_A_WHEEL_STEP)
@@ -147,7 +152,7 @@ class Page(Widget, can_focus=True):
             self.post_message(self.Moved())
 
     def render_line(self, y: int) -> Strip:
-        colours = look.colours_of(self)
+        colours = theme.colours_of(self)
         row = self.document.row(self._shown[y]) if y < len(self._shown) else GAP
         text, ground = Text.assemble(" " * _GUTTER, row.text), None
         if row is not GAP and self._is_unseen(self._shown[y]):
@@ -156,14 +161,20 @@ class Page(Widget, can_focus=True):
         elif row.tint and not self.app.no_color:
             ground = Style(bgcolor=self._over_background(row.tint, _TINT))
         if y == self._cursor_y:
-            ground = Style(reverse=True) if self.app.no_color else Style(bgcolor=colours.cursor)
-        here = y == self._map_row(self.turn)
-        sign, colour = self._map.get(y, ("█", colours.muted) if here else ("│", colours.faint))
-        mark = Text.assemble(" ", (sign, f"reverse {colour}" if here and y in self._map else colour))
+            ground = theme.cursor_style(self)
+        mark = Text.assemble(" ", self._map_cell(y, colours))
         return Strip.join([strip_of(text, self.size.width - _MAP, self, ground), strip_of(mark, _MAP, self)])
 
+    def _map_cell(self, y: int, colours: theme.Colours) -> tuple[str, str]:
+        if y != self._map_row(self.turn):
+            return self._map.get(y, ("│", colours.faint))
+        if y not in self._map:
+            return "█", colours.muted
+        sign, colour = self._map[y]
+        return sign, f"reverse {colour}"
+
     def _is_unseen(self, at: Position) -> bool:
-        """Whether the entry there came before the turn that is seen from, and was not in its context."""
+        """Says whether the entry there came before the turn `seen_from`, and was not in its context."""
         item = self.document.item(at)
         return at.turn < self.seen_from and isinstance(item, Entry) and item not in self._seen
 
@@ -174,24 +185,25 @@ class Page(Widget, can_focus=True):
         self.go(self._away(rows), self._cursor_y)
 
     def _away(self, rows: int) -> Position:
+        """Returns the position so many rows from the cursor, or the last one on the way there."""
         return [self.cursor, *islice(self.document.walk(self.cursor, 1 if rows > 0 else -1), abs(rows))][-1]
 
     def _typesetter(self) -> Typesetter:
         width = (self.size.width or self.app.size.width) - _GUTTER - _MAP
         phrase = self.hits.pattern if self.hits else None
         project = self.view.transcript.project
-        return Typesetter(self.app.console, max(12, width), look.colours_of(self), project, phrase)
+        return Typesetter(self.app.console, max(12, width), theme.colours_of(self), project, phrase)
 
     def _map_row(self, turn: int) -> int:
         return (self.view.clamp(turn) - 1) * (self.size.height - 1) // max(1, self.view.last_turn - 1)
 
     def _marks(self) -> dict[int, tuple[str, str]]:
-        """By row of the map. Where turns share a row, the gravest mark shows."""
-        colours, view = look.colours_of(self), self.view
+        """Returns the map's marks by row. Where turns share a row, the gravest shows."""
+        colours, view = theme.colours_of(self), self.view
         sorts = (
             (self.hits.by_turn if self.hits else (), ("●", colours.accent)),
-            (view.findings, (look.FINDING, colours.warning)),
+            (view.findings, (theme.FINDING, colours.warning)),
             (view.compactions, ("═", colours.warning)),
-            (view.violations, (look.VIOLATION, colours.bad)),
+            (view.violations, (theme.VIOLATION, colours.bad)),
         )
         return {self._map_row(turn): mark for turns, mark in sorts for turn in turns}

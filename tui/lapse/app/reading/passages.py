@@ -1,18 +1,15 @@
-"""An entry's text cut into passages, each short enough to style and wrap between two frames."""
+"""Cuts an entry's text into passages, each short enough to style and wrap between two frames."""
 
-import json
 import re
 from bisect import bisect_right
-from itertools import groupby
 
-from lapse.app.entry_lines import readable_text
-from lapse.transcript.actions import Edit, Read
+from lapse.app.entry_lines import content_text
+from lapse.transcript.actions import Edit, Read, near_changes
 from lapse.transcript.entry import Entry, Kind
 
 _PASSAGE_CHARACTERS = 12_000
 _LINES_WHEN_FOLDED = {Kind.PROMPT: 60, Kind.REPLY: 200, Kind.CALL: 24, Kind.SUMMARY: 12, Kind.RESULT: 3}
 _CHARACTERS_A_LINE = 120
-_LINES_AROUND_A_CHANGE = 2
 
 
 class Passages:
@@ -20,13 +17,15 @@ class Passages:
         sorts = {type(action) for action in entry.actions}
         self.are_arguments = entry.kind is Kind.CALL and sorts <= {Read}
         self.is_diff = sorts == {Edit}
-        text = _by_name(entry.text) if self.are_arguments else readable_text(entry, project)
-        self.text = text.strip("\r\n")
+        self.text = content_text(entry, project).strip("\r\n")
         self._cuts = [0]
-        while (limit := self._cuts[-1] + _PASSAGE_CHARACTERS) < len(self.text):
-            self._cuts.append(self.text.rfind("\n", self._cuts[-1], limit) + 1 or limit)
+        while self._cuts[-1] + _PASSAGE_CHARACTERS < len(self.text):
+            start, limit = self._cuts[-1], self._cuts[-1] + _PASSAGE_CHARACTERS
+            self._cuts.append(self.text.rfind("\n", start, limit) + 1 or limit)
         self._cuts.append(len(self.text))
-        gist = _near_changes(self[0]) if self.is_diff else self[0]
+        gist = self[0]
+        if self.is_diff:
+            gist = "\n".join(near_changes(gist.split("\n")))
         self.preview = _opening(gist, _LINES_WHEN_FOLDED.get(entry.kind, 0))
         """What shows while the entry is folded."""
         self._holding: dict[re.Pattern[str], list[int]] = {}
@@ -38,11 +37,13 @@ class Passages:
         return self.text[self._cuts[index] : self._cuts[index + 1]].removesuffix("\n")
 
     def holding(self, pattern: re.Pattern[str]) -> list[int]:
-        """The indices of those in which a match starts."""
+        """Returns the indices of the passages in which a match starts."""
         if pattern not in self._holding:
             found = self._holding[pattern] = []
-            while hit := pattern.search(self.text, self._cuts[found[-1] + 1] if found else 0):
+            hit = pattern.search(self.text)
+            while hit:
                 found.append(bisect_right(self._cuts, hit.start()) - 1)
+                hit = pattern.search(self.text, self._cuts[found[-1] + 1])
         return self._holding[pattern]
 
     @property
@@ -51,29 +52,8 @@ class Passages:
 
     @property
     def hidden_lines(self) -> int:
-        """Those that the preview leaves out, or cuts short."""
+        """How many lines the preview leaves out, or cuts short."""
         return max(1, self.text.count("\n") - self.preview.count("\n"))
-
-
-def _by_name(arguments: str) -> str:
-    """`name: value` for each, since JSON would put a whole brief to a subagent on one line."""
-    try:
-        named = json.loads(arguments).items()
-        values = ((k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for k, v in named)
-        return "\n".join(f"{name}: {value}".replace("\n", "\n  ") for name, value in values)
-    except (ValueError, AttributeError, RecursionError):
-        return arguments
-
-
-def _near_changes(diff: str) -> str:
-    """An edit may restate a whole file to change one line, which would then be out of sight."""
-    kept, around = [], _LINES_AROUND_A_CHANGE
-    for unchanged, run in groupby(diff.split("\n"), lambda line: line.startswith(" ")):
-        lines = list(run)
-        if unchanged and len(lines) > 2 * around + 2:
-            lines[around:-around] = [" …"]
-        kept += lines
-    return "\n".join(kept)
 
 
 def _opening(text: str, most_lines: int) -> str:

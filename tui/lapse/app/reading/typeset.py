@@ -9,25 +9,24 @@ from rich.console import Console
 from rich.text import Text
 
 from lapse.app.entry_lines import entry_colour, own_words
-from lapse.app.look import Colours
-from lapse.app.reading.code import action_lines, argument_line, code_lines
-from lapse.app.reading.markdown import markdown_lines
+from lapse.app.reading.highlighting import action_lines, argument_line, code_lines, markdown_lines
 from lapse.app.reading.outline import Note
 from lapse.app.reading.passages import Passages
+from lapse.app.theme import Colours
 from lapse.app.widgets.rows import spread
 from lapse.printable import one_line, printable
 from lapse.transcript.actions import Edit, Read
-from lapse.transcript.captions import entry_gist, entry_label
+from lapse.transcript.captions import entry_gist, entry_label, tool_title
 from lapse.transcript.entry import Entry, Kind
 from lapse.units import counted
 
 _IN_MARKDOWN = frozenset({Kind.PROMPT, Kind.REPLY, Kind.SUMMARY, Kind.REASONING, Kind.STEERING})
 _IN_THE_BACKGROUND = frozenset({Kind.RESULT, Kind.REASONING, Kind.INJECTED, Kind.SYSTEM})
 _MARGINS = {Kind.PROMPT: "┃ ", Kind.SUMMARY: "┃ ", Kind.RESULT: "  │ ", Kind.REPLY: ""}
-_LEAD_IN = re.compile(r" *(?:[•│$] |\d{1,3}[.)] |[+-] *)?")
+_LEAD_IN = re.compile(r"^ *(?:[•│$] |\d{1,3}[.)] |[+-] *)?")
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     text: Text
     quote: str = ""
     """The transcript's own words on the line that this row is part of."""
@@ -36,7 +35,7 @@ class Row(NamedTuple):
     """The colour behind a line that an edit adds or removes."""
 
 
-GAP = Row(Text())
+GAP = PageRow(Text())
 
 
 @dataclass(frozen=True)
@@ -47,16 +46,16 @@ class Typesetter:
     project: str
     phrase: re.Pattern[str] | None = None
 
-    def note(self, note: Note) -> list[Row]:
-        text = Text(one_line(note.text, 600), getattr(self.colours, note.colour))
+    def note(self, note: Note) -> list[PageRow]:
+        text = Text(one_line(note.text, 600), self.colours._asdict()[note.colour])
         if not note.ruled_with:
             text.stylize("bold")
-            return [Row(piece) for piece in self._wrapped(text, self.width, hang=2)]
+            return [PageRow(piece) for piece in self._wrapped(text, self.width, hang=2)]
         line_colour = self.colours.faint if note.colour == "muted" else text.style
         rest = note.ruled_with * (self.width - text.cell_len - 4)
-        return [GAP, Row(Text.assemble(note.ruled_with * 2, " ", text, " ", rest, style=line_colour))]
+        return [GAP, PageRow(Text.assemble(note.ruled_with * 2, " ", text, " ", rest, style=line_colour))]
 
-    def folded(self, entry: Entry, passages: Passages) -> list[Row]:
+    def folded(self, entry: Entry, passages: Passages) -> list[PageRow]:
         heading = self._heading(entry, passages, "▸")
         if not passages.preview:
             return heading
@@ -64,22 +63,22 @@ class Typesetter:
         return [
             *heading,
             *self._body(entry, passages, passages.preview),
-            Row(self._margin(entry).append(rest, f"italic {self.colours.muted}")),
+            PageRow(self._margin(entry).append(rest, f"italic {self.colours.muted}")),
         ]
 
-    def passage(self, entry: Entry, passages: Passages, index: int) -> list[Row]:
+    def passage(self, entry: Entry, passages: Passages, index: int) -> list[PageRow]:
         if not passages.text and entry.kind is Kind.RESULT and not entry.failed:
-            return [Row(self._margin(entry).append("no output", f"italic {self.colours.muted}"))]
+            return [PageRow(self._margin(entry).append("no output", f"italic {self.colours.muted}"))]
         heading = [] if index else self._heading(entry, passages, "▾" if passages.folds else "")
         return [*heading, *self._body(entry, passages, passages[index])]
 
-    def _heading(self, entry: Entry, passages: Passages, fold_sign: str) -> list[Row]:
-        """Replies and results that went well need none: where they stand says what they are."""
+    def _heading(self, entry: Entry, passages: Passages, fold_sign: str) -> list[PageRow]:
+        """Returns an entry's heading. Replies and good results have none: their place says what they are."""
         if entry.kind is Kind.REPLY or (entry.kind is Kind.RESULT and not entry.failed):
             return []
         colour, muted = entry_colour(entry, self.colours), self.colours.muted
         if entry.kind is Kind.CALL:
-            left = Text(f"● {one_line(entry.name, 60)}", f"bold {colour}")
+            left = Text(f"● {one_line(tool_title(entry.name), 60)}", f"bold {colour}")
         elif entry.kind in _MARGINS:
             left = self._margin(entry).append(entry_label(entry), f"bold {colour}")
         else:
@@ -88,10 +87,10 @@ class Typesetter:
             left.append(f"  {entry_gist(entry, self.project, self.width)}", muted)
         elif _reads_whole_files(entry):
             left = Text.assemble(left, "  ", entry_gist(entry, self.project))
-        row = Row(spread(left, Text(f"line {entry.line}", muted), self.width))
+        row = PageRow(spread(left, Text(f"line {entry.line}", muted), self.width))
         return [GAP, row] if entry.kind in (Kind.PROMPT, Kind.SUMMARY) else [row]
 
-    def _body(self, entry: Entry, passages: Passages, text: str) -> Iterator[Row]:
+    def _body(self, entry: Entry, passages: Passages, text: str) -> Iterator[PageRow]:
         if _reads_whole_files(entry) and not (self.phrase and self.phrase.search(text)):
             return
         margin = self._margin(entry)
@@ -102,11 +101,10 @@ class Typesetter:
         tints = {"+": self.colours.good, "-": self.colours.bad} if passages.is_diff else {}
         for source, line in zip(sources, styled, strict=True):
             line = self._with_hits(line, source)
-            lead_in = _LEAD_IN.match(line.plain)
             quote, tint = own_words(source, entry), tints.get(source[:1], "")
-            for piece in self._wrapped(line, room, hang=lead_in.end() if lead_in else 0):
+            for piece in self._wrapped(line, room, hang=len(_LEAD_IN.findall(line.plain)[0])):
                 has_hit = any(span.style == self._hit_style for span in piece.spans)
-                yield Row(Text.assemble(margin, piece, style=ground), quote, has_hit, tint)
+                yield PageRow(Text.assemble(margin, piece, style=ground), quote, has_hit, tint)
 
     def _styled(self, entry: Entry, passages: Passages, lines: list[str], room: int) -> Iterable[Text]:
         if entry.kind in _IN_MARKDOWN:
@@ -119,6 +117,7 @@ class Typesetter:
         return action_lines(lines, path, self.colours)
 
     def _with_hits(self, line: Text, source: str) -> Text:
+        """Marks the phrase in a line."""
         if self.phrase and self.phrase.search(source):
             if not self.phrase.search(line.plain):  # It takes in marks that Markdown hides.
                 line = Text(source.expandtabs(4))
@@ -136,7 +135,7 @@ class Typesetter:
         return Text.assemble((_MARGINS.get(entry.kind, "  "), self.colours.faint if is_quiet else colour))
 
     def _wrapped(self, line: Text, room: int, hang: int) -> list[Text]:
-        """Rows after the first are indented by `hang`, the length of the line's bullet or sign."""
+        """Wraps a line. Rows after the first are indented by `hang`, the length of its bullet or sign."""
         if line.cell_len <= room:
             return [line]
         hang = min(hang, room // 2)
@@ -145,5 +144,5 @@ class Typesetter:
 
 
 def _reads_whole_files(entry: Entry) -> bool:
-    """Its heading names the files, and its arguments would only say that again."""
+    """Says whether a call only reads whole files. Its arguments would then just repeat its heading."""
     return bool(entry.actions) and all(isinstance(each, Read) and each.whole for each in entry.actions)

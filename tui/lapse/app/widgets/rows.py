@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from lapse.app.look import colours_of
+from lapse.app.theme import cursor_style
 from lapse.rules.rule import Rule
 from lapse.transcript.entry import Entry
 
@@ -25,8 +25,9 @@ def _combined(base: Style, style: Style | None) -> Style:
 
 
 def strip_of(text: Text, width: int, widget: Widget, ground: Style | None = None) -> Strip:
-    """One row of exactly this width. It is built in one step, since each `Strip` is costly to make."""
-    if (length := text.cell_len) > width:
+    """Renders a row of exactly this width. It is built in one step, since each `Strip` is costly to make."""
+    length = text.cell_len
+    if length > width:
         text, length = text.copy(), width
         text.truncate(width, overflow="ellipsis")
     console = widget.app.console
@@ -36,7 +37,7 @@ def strip_of(text: Text, width: int, widget: Widget, ground: Style | None = None
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    """`left`, cut to make room, and `right` at the far edge."""
+    """Returns a row with `right` at its far edge, and `left` cut to make room."""
     row = left.copy()
     row.truncate(max(0, width - right.cell_len - 1), overflow="ellipsis", pad=True)
     return Text.assemble(row, " ", right)
@@ -81,10 +82,10 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         return Selection()
 
     def moved(self) -> None:
-        """The user put the cursor on another row."""
+        """Is called when the user puts the cursor on another row."""
 
     def chosen(self) -> None:
-        """The user pressed Enter on the cursor's row, or clicked it twice."""
+        """Is called when the user presses Enter on the cursor's row, or clicks it twice."""
 
     def set_count(self, count: int) -> None:
         self.count = count
@@ -95,6 +96,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def place_cursor(self, index: int, *, centre: bool = False) -> None:
+        """Moves the cursor, and scrolls if it nears an edge: just enough, or with `centre` to the middle."""
         before, self.index = self.index, max(0, min(index, self.count - 1))
         height, top = self.scrollable_content_region.height, self.scroll_offset.y
         margin = min(2, max(0, height - 1) // 2)
@@ -102,17 +104,20 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
             wanted = self.index - height // 2
         else:
             wanted = min(max(top, self.index + margin + 1 - height), self.index - margin)
-        if height and (wanted := max(0, min(wanted, self.count - height))) != top:
+        wanted = max(0, min(wanted, self.count - height))
+        if height and wanted != top:
             self.scroll_to(y=wanted, animate=False, immediate=True, force=True)
         self.refresh_line(before)
         self.refresh_line(self.index)
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
+        if index >= self.count:
+            return strip_of(Text(), self.row_width, self)
         ground = None
         if index == self.index and (self.has_focus or self.shows_cursor_unfocused):
-            ground = Style(reverse=True) if self.app.no_color else Style(bgcolor=colours_of(self).cursor)
-        return strip_of(self.row(index) if index < self.count else Text(), self.row_width, self, ground)
+            ground = cursor_style(self)
+        return strip_of(self.row(index), self.row_width, self, ground)
 
     def action_step(self, rows: int) -> None:
         before = self.index
@@ -132,7 +137,10 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is None or (index := self.scroll_offset.y + offset.y) >= self.count:
+        if offset is None:
+            return
+        index = self.scroll_offset.y + offset.y
+        if index >= self.count:
             return
         if event.chain > 1:
             self.action_choose()

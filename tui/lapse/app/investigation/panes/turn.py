@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from lapse.app import look
+from lapse.app import theme
 from lapse.app.entry_lines import entry_lines, evidence_lines
-from lapse.app.investigation.panes.base import DocumentPane
+from lapse.app.investigation.panes.base import LinesPane
+from lapse.app.investigation.panes.cost import turn_cost_lines
+from lapse.app.investigation.state import InvestigationState
 from lapse.app.investigation.view import View
-from lapse.app.widgets.document import BLANK, Line, line
+from lapse.app.widgets.lines import BLANK, Line, line
 from lapse.diagnosis import sentences
 from lapse.diagnosis.phrases import Hits
 from lapse.diagnosis.remedies import remedy
@@ -22,77 +24,79 @@ _MOST_ENTRIES = 30
 _MOST_SNIPPETS = 3
 
 
-class TurnPane(DocumentPane):
-    hits: Hits | None = None
-
-    def lines(self, view: View, cursor: int, colours: look.Colours) -> Iterator[Line]:
+class TurnPane(LinesPane):
+    def lines(self, state: InvestigationState, colours: theme.Colours) -> Iterator[Line]:
+        view, cursor = state.view, state.cursor
         if not view.last_turn:
             yield line("The model has not answered yet, so there are no turns.")
             return
         turn = view.thread.turn(cursor)
         facts = " · ".join(filter(None, [tokens_caption(turn), turn.model, clock(turn)]))
         yield line((f"Turn {cursor}  ", "bold"), (facts, colours.muted))
-        yield from _hit_lines(self.hits, cursor, colours) if self.hits else ()
-        for violation in view.violations.get(cursor, ()):
-            yield from (
-                each._replace(rule=violation.rule) for each in _violation_lines(view, violation, colours)
-            )
-        for finding in view.findings.get(cursor, [])[:_MOST_ENTRIES]:
-            yield line(
-                (f"{look.FINDING} {finding.code}, line {finding.line}: ", colours.warning), finding.message
-            )
-        if loop := view.loops.get(cursor):
-            other = loop.turns[0] if cursor != loop.turns[0] else loop.turns[-1]
-            yield line(
-                (f"{look.LOOP} ", colours.special), loop.message, target=view.thread.turn(view.clamp(other))
-            )
-        for thread in view.spawned_at(cursor):
-            yield line(
-                (f"↳ {thread_caption(thread)}", colours.special),
-                ("  Enter goes in", colours.muted),
-                target=thread,
-            )
-        if any(call in turn.entries for call in view.diagnosis.unread):
-            yield line(
-                ("A command here may have changed files in ways that could not be read.", colours.warning)
-            )
+        if state.hits:
+            yield from _hit_lines(state.hits, cursor, colours)
+        yield from _flag_lines(view, cursor, colours)
+        yield from turn_cost_lines(view, turn, colours)
         # The harness's boilerplate would push what the user and the model said out of sight.
         came = view.thread.new_at(cursor)
-        spoken = [
-            entry for entry in came if entry.kind not in (Kind.INJECTED, Kind.SYSTEM) and not entry.cleared
-        ]
+        spoken = [e for e in came if e.kind not in (Kind.INJECTED, Kind.SYSTEM) and not e.cleared]
         shown = [entry for entry in [*spoken, *turn.entries] if entry.size or entry.kind is Kind.RESULT]
         for entry in shown[-_MOST_ENTRIES:]:
             yield BLANK
             yield from entry_lines(entry, view.transcript.project, colours)
-        if hidden := len(came) - len(spoken) + max(0, len(shown) - _MOST_ENTRIES):
+        hidden = len(came) - len(spoken) + max(0, len(shown) - _MOST_ENTRIES)
+        if hidden:
             yield BLANK
             more = counted(hidden, "more entry", "more entries")
             yield line((f"{more} came with this turn: see Context.", f"italic {colours.muted}"))
 
 
-def _violation_lines(view: View, violation: Violation, colours: look.Colours) -> Iterator[Line]:
-    sign = look.BLOCKED if violation.blocked else look.VIOLATION
-    heading = f"{sign} {violation.rule.id}{' (blocked)' if violation.blocked else ''}: "
-    yield line((heading, f"bold {colours.bad}"), sentences.offence(violation), target=violation.entry)
+def _flag_lines(view: View, cursor: int, colours: theme.Colours) -> Iterator[Line]:
+    """Yields what stands out at this turn: violations, damage, a loop, subagents and unread commands."""
+    for violation in view.violations.get(cursor, ()):
+        yield from (each._replace(rule=violation.rule) for each in _violation_lines(view, violation, colours))
+    for action in view.early_actions.get(cursor, ()):
+        yield from (each._replace(rule=action.rule) for each in _early_lines(view, action, colours))
+    for finding in view.findings.get(cursor, [])[:_MOST_ENTRIES]:
+        heading = f"{theme.FINDING} {finding.code}, line {finding.line}: "
+        yield line((heading, colours.warning), finding.message)
+    if cursor in view.loops:
+        loop = view.loops[cursor]
+        other_end = view.clamp(loop.turns[-1] if cursor == loop.turns[0] else loop.turns[0])
+        yield line((f"{theme.LOOP} ", colours.special), loop.message, target=view.thread.turn(other_end))
+    for thread in view.spawned_at(cursor):
+        caption = (f"↳ {thread_caption(thread)}", colours.special)
+        yield line(caption, ("  Enter goes in", colours.muted), target=thread)
+    if any(call in view.thread.turn(cursor).entries for call in view.diagnosis.unread):
+        yield line(("A command here may have changed files in ways that could not be read.", colours.warning))
+
+
+def _violation_lines(view: View, violation: Violation, colours: theme.Colours) -> Iterator[Line]:
+    heading = f"{theme.violation_sign(violation.blocked)} {view.name_of(violation.rule)}"
+    if violation.blocked:
+        heading += " (blocked)"
+    action = sentences.violating_action(violation)
+    yield line((f"{heading}: ", f"bold {colours.bad}"), action, target=violation.entry)
     timeline = next(timeline for report, timeline in view.rules if report.rule is violation.rule)
     now, stated = timeline.at(violation.turn), timeline.last_stated_by_user(violation.turn)
-    yield line(
-        (sentences.cause_sentence(violation), colours.of_state(now.state)),
-        target=violation.standing,
-        indent=2,
-    )
-    held = (
-        None if now.state is State.DROPPED or (stated and now.evidence == stated.evidence) else now.evidence
-    )
-    yield from evidence_lines([("stated", stated.evidence if stated else None), ("now", held)], colours)
+    cause = (sentences.cause_sentence(violation), colours.of_state(now.state, broken=True))
+    yield line(cause, target=violation.standing, indent=2)
+    if stated:
+        yield from evidence_lines("stated", stated.evidence, colours)
+    if now.state is not State.DROPPED and not (stated and now.evidence == stated.evidence):
+        yield from evidence_lines("now", now.evidence, colours)
     yield line(("fix: ", colours.good), remedy(violation, view.transcript), indent=2)
 
 
-def _hit_lines(hits: Hits, cursor: int, colours: look.Colours) -> Iterator[Line]:
+def _early_lines(view: View, action: Violation, colours: theme.Colours) -> Iterator[Line]:
+    heading = f"{theme.EARLY} {view.name_of(action.rule)}: "
+    yield line((heading, "bold"), sentences.violating_action(action), target=action.entry)
+    yield line((f"no violation: {sentences.cause_sentence(action)}", colours.muted), indent=2)
+
+
+def _hit_lines(hits: Hits, cursor: int, colours: theme.Colours) -> Iterator[Line]:
     for entry in hits.by_turn.get(cursor, [])[:_MOST_ENTRIES]:
         for before, hit, after in islice(hits.snippets(entry), _MOST_SNIPPETS):
             where = (f"{entry.kind}, line {entry.line}: ", colours.muted)
-            yield line(where, before, (hit, f"reverse {colours.accent}"), after, target=entry)._replace(
-                quote=before + hit + after
-            )
+            marked = (hit, f"reverse {colours.accent}")
+            yield line(where, before, marked, after, target=entry, quote=before + hit + after)

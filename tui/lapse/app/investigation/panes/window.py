@@ -2,39 +2,37 @@
 
 from collections.abc import Iterator
 
-from lapse.app.investigation.panes.base import DocumentPane
-from lapse.app.investigation.view import View
-from lapse.app.look import Colours
-from lapse.app.widgets.document import BLANK, Line, line
+from lapse.app import keys
+from lapse.app.investigation.panes.base import LinesPane
+from lapse.app.investigation.panes.cost import session_cost_lines
+from lapse.app.investigation.state import InvestigationState
+from lapse.app.theme import Colours
+from lapse.app.widgets.lines import BLANK, Line, line
 from lapse.transcript.captions import tokens_caption
 
 
-class WindowPane(DocumentPane):
-    whole_thread = False
+class WindowPane(LinesPane):
+    def subject(self, state: InvestigationState) -> object:
+        return state.view.thread.id
 
-    def subject(self, view: View, cursor: int) -> object:
-        return view.thread.id
-
-    def lines(self, view: View, cursor: int, colours: Colours) -> Iterator[Line]:
-        from lapse.diagnosis.filling_text import outlook_sentence, rule_distances, tables
+    def lines(self, state: InvestigationState, colours: Colours) -> Iterator[Line]:
+        from lapse.diagnosis.filling_text import LABEL_COLUMN, outlook_sentence, rule_distances, tables
         from lapse.diagnosis.growth import filling_at
 
+        view, cursor, thread = state.view, state.cursor, state.view.thread
         if not (view.last_turn and view.judged):
             return
-        thread = view.thread
-        if self.whole_thread:
-            filling, heading = view.filling, "The whole thread, each entry once"
+        if state.window_shows_thread:
+            filling, heading, other = view.filling, "The whole thread, each entry once", "this turn"
         else:
             filling = filling_at(thread, cursor, view.transcript.project)
-            heading = f"Turn {cursor}: {tokens_caption(thread.turn(cursor))}"
-        yield line(
-            (heading, "bold"),
-            (f"  6 again shows {'this turn' if self.whole_thread else 'the whole thread'}", colours.muted),
-        )
-        yield line(outlook_sentence(filling.outlook), (" Tokens below are estimates.", colours.muted))
-        for advice in view.diagnosis.caps.get(thread.id, ()):
-            yield line((advice.sentence, colours.good), ("  c draws it", colours.muted))
+            heading, other = f"Turn {cursor}: {tokens_caption(thread.turn(cursor))}", "whole thread"
+        yield line((heading, "bold"), (f"  {keys.PANES['window'].label} again: {other}", colours.muted))
         for title, rows in tables(filling, rule_distances(view.diagnosis, thread, cursor)):
-            yield BLANK
             yield line((title, "bold"))
-            yield from (line(row.text, target=row.entry, indent=1) for row in rows)
+            yield from (line(row.text, target=row.entry, indent=1, hang=LABEL_COLUMN) for row in rows)
+            yield BLANK
+        yield line(outlook_sentence(filling.outlook))
+        for advice in view.diagnosis.caps.get(thread.id, ()):
+            yield line((advice.sentence, colours.good), (f"  {keys.WHAT_IF.label} draws it", colours.muted))
+        yield from session_cost_lines(view, colours)

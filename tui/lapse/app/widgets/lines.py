@@ -13,7 +13,7 @@ from lapse.transcript.entry import Entry
 
 
 class Line(NamedTuple):
-    """Its text must be printable, and short enough to wrap at once. `line` makes it both."""
+    """One line before it is wrapped. Its text must be printable and short, which `line` sees to."""
 
     text: Text
     target: object = None
@@ -22,16 +22,21 @@ class Line(NamedTuple):
     rule: Rule | None = None
     quote: str = ""
     """The transcript's own words on this line."""
+    hang: int = 0
+    """How much further its later rows are indented, if it wraps."""
 
 
 BLANK = Line(Text())
 _MOST_CHARACTERS = 1200
 
 
-def line(*parts: str | tuple[str, str], target: object = None, indent: int = 0) -> Line:
-    """A line from untrusted parts, each a string or a string with its style."""
+def line(
+    *parts: str | tuple[str, str], target: object = None, indent: int = 0, quote: str = "", hang: int = 0
+) -> Line:
+    """Makes a line from untrusted parts, each a string or a string with its style."""
     styled = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Line(Text.assemble(*((_fit(text), style) for text, style in styled)), target, indent)
+    whole = Text.assemble(*((_fit(text), style) for text, style in styled))
+    return Line(whole, target, indent, quote=quote, hang=hang)
 
 
 def _fit(text: str) -> str:
@@ -47,7 +52,7 @@ class Opened(Message):
         self.target = target
 
 
-class Document(RowList):
+class LineList(RowList):
     def __init__(self, lines: Iterable[Line] = ()) -> None:
         super().__init__()
         self._lines = list(lines)
@@ -57,10 +62,6 @@ class Document(RowList):
     @property
     def current(self) -> Line:
         return self._rows[self.index][1] if self._rows else BLANK
-
-    @property
-    def plain(self) -> str:
-        return "\n".join(each.text.plain for each in self._lines)
 
     def set_lines(self, lines: Iterable[Line], *, keep_place: bool = False) -> None:
         self._lines = list(lines)
@@ -76,20 +77,42 @@ class Document(RowList):
         return self._rows[index][0]
 
     def selection(self) -> Selection:
-        current = self.current
-        return Selection(
-            current.rule, current.target if isinstance(current.target, Entry) else None, current.quote
-        )
+        entry = self.current.target if isinstance(self.current.target, Entry) else None
+        return Selection(self.current.rule, entry, self.current.quote)
 
     def chosen(self) -> None:
         if self.current.target is not None:
             self.post_message(Opened(self.current.target))
 
+    def _pieces(self, each: Line, room: int) -> list[Text]:
+        if each.text.cell_len <= room:
+            return [each.text]
+        first, *later = each.text[each.hang :].wrap(self.app.console, max(8, room - each.hang))
+        return [each.text[: each.hang] + first, *later]
+
     def _wrap(self) -> None:
         self._wrapped_at, self._rows = self.row_width, []
-        for each in self._lines if self._wrapped_at > 1 else ():
-            margin = " " * (each.indent + 1)
-            room = max(8, self._wrapped_at - len(margin))
-            pieces = [each.text] if each.text.cell_len <= room else each.text.wrap(self.app.console, room)
-            self._rows += [(Text.assemble(margin, piece), each) for piece in pieces]
+        if self._wrapped_at > 1:  # Until it is laid out, it has no width to wrap at.
+            for each in self._lines:
+                margin = " " * (each.indent + 1)
+                room = max(8, self._wrapped_at - len(margin))
+                first, *later = self._pieces(each, room)
+                self._rows.append((Text.assemble(margin, first), each))
+                self._rows += [(Text.assemble(margin, " " * each.hang, piece), each) for piece in later]
         self.set_count(len(self._rows))
+
+
+class ChoiceList(LineList):
+    """Is as tall as its wrapped lines. One step of its cursor moves to the next whole line."""
+
+    def set_count(self, count: int) -> None:
+        super().set_count(count)
+        if count:
+            self.styles.height = count
+
+    def action_step(self, rows: int) -> None:
+        super().action_step(rows)
+        direction, index = 1 if rows > 0 else -1, self.index
+        while 0 < index < self.count and self._rows[index][1] is self._rows[index - 1][1]:
+            index += direction
+        self.place_cursor(index)

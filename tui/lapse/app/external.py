@@ -1,6 +1,5 @@
-"""Takes text out of the app: to the clipboard, a pager or an editor. Also spells an entry's raw record."""
+"""Takes text out of the app: to the clipboard, a pager or an editor."""
 
-import json
 import os
 import signal
 import subprocess
@@ -10,21 +9,12 @@ from typing import Any, Literal
 
 from textual.app import App, SuspendNotSupported
 
-from lapse.app.screen import key
 from lapse.errors import LapseError
 from lapse.printable import printable
 from lapse.process import find_program, split_command
-from lapse.transcript.entry import Entry
 from lapse.units import counted
 
 Destination = Literal["clipboard", "PAGER", "EDITOR"]
-
-TEXT_KEYS = [
-    key("y", "send('clipboard')", "Copy the text"),
-    key("o", "send('PAGER')", "Open in pager", "The one that $PAGER names"),
-    key("O", "send('EDITOR')", "Open in editor", "A scratch copy, in $EDITOR"),
-    key("J", "raw_record", "Show the raw record", "As the agent logged it"),
-]
 
 _USUAL_PROGRAMS = {"PAGER": "less", "EDITOR": "vi"}
 
@@ -37,16 +27,6 @@ def send(app: App[Any], text: str, destination: Destination) -> None:
         app.notify(f"Copied {counted(len(text), 'character')}.", markup=False, timeout=2)
     else:
         _open_in(app, text, destination)
-
-
-def raw_record(entry: Entry) -> str:
-    record = entry.record()
-    if record is None:
-        raise LapseError("The file holds no record for this entry.")
-    try:
-        return json.dumps(record, indent=2, ensure_ascii=False, default=str)
-    except RecursionError:
-        raise LapseError("This record is nested too deeply to show.", entry.file) from None
 
 
 def _open_in(app: App[Any], text: str, variable: str) -> None:
@@ -69,7 +49,7 @@ def _open_in(app: App[Any], text: str, variable: str) -> None:
 
 
 def _run(words: list[str]) -> str:
-    """Says what went wrong, if anything. An exception would leave the app suspended."""
+    """Runs a program and returns what went wrong, if anything. Raising would leave the app suspended."""
     # Ctrl+C is meant for the program. A handler, unlike SIG_IGN, is not inherited by it.
     usual_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:

@@ -1,4 +1,4 @@
-"""Styles Markdown line for line.
+"""Styles Markdown, code and diffs in the app's own colours. Each line in gives one line out.
 
 A full renderer drops HTML, decodes entities and reflows paragraphs. A transcript is evidence, so here only
 the marks of emphasis go: tags and links stay as written, and each line can be traced to its source.
@@ -6,13 +6,18 @@ the marks of emphasis go: tags and links stay as written, and each line can be t
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, takewhile
 
+from rich.style import Style
+from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.text import Text
 
-from lapse.app.look import Colours
-from lapse.app.reading.code import code_lines
+from lapse.app.entry_lines import diff_style
+from lapse.app.theme import Colours
 
+# Lexers are regular expressions, and some take quadratic time on a minified line.
+_LONGEST_LINE_TO_LEX = 400
 _FENCE = re.compile(r" *(`{3,}|~{3,}) *([\w+#-]*)[^`]*")
 _HEADING = re.compile(r"#{1,6} +")
 _BULLET = re.compile(r"( *)[-*+] ")
@@ -36,7 +41,8 @@ def markdown_lines(lines: list[str], width: int, colours: Colours) -> Iterator[T
             else:
                 yield from (_prose(source, colours) for source in sources)
         start += len(prose)
-        if fence := start < len(lines) and _FENCE.fullmatch(lines[start]):
+        fence = start < len(lines) and _FENCE.fullmatch(lines[start])
+        if fence:
             block = _fenced(fence, lines[start + 1 :], colours)
             yield from block
             start += len(block)
@@ -66,17 +72,18 @@ def _prose(source: str, colours: Colours) -> Text:
 def _inline(source: str, colours: Colours, style: str = "") -> Text:
     text, end = Text(style=style), 0
     for match in _EMPHASIS.finditer(source):
-        sort = match.lastgroup or ""
+        emphasis = match.lastgroup or ""  # The groups "bold" and "italic" are named after their styles.
         text.append(source[end : match.start()])
-        text.append(
-            Text(match[sort], colours.accent) if sort == "code" else _inline(match[sort], colours, sort)
-        )
+        if emphasis == "code":
+            text.append(Text(match["code"], colours.accent))
+        else:
+            text.append(_inline(match[emphasis], colours, emphasis))
         end = match.end()
     return text.append(source[end:])
 
 
 def _table(lines: list[str], width: int, colours: Colours) -> list[Text]:
-    """Its columns are aligned if they fit, and else it stays as written."""
+    """Aligns a table's columns if they fit, and else leaves it as written."""
     rows = {
         number: [_inline(cell.strip(), colours) for cell in _CELL_BORDER.split(each[1:-1])]
         for number, each in enumerate(lines)
@@ -91,3 +98,57 @@ def _table(lines: list[str], width: int, colours: Colours) -> list[Text]:
     bar = Text.assemble((" │ ", colours.faint))
     rule = Text("─┼─".join("─" * room for room in widths), colours.faint)
     return [bar.join(rows[number]) if number in rows else rule.copy() for number in range(len(lines))]
+
+
+def code_lines(lines: list[str], language: str, colours: Colours) -> list[Text]:
+    if language in ("diff", "patch"):
+        return [Text(each, diff_style(each, colours)) for each in lines]
+    texts = [Text(each) for each in lines]
+    if language:
+        code = "\n".join(each if len(each) <= _LONGEST_LINE_TO_LEX else "" for each in lines)
+        lexed = Syntax("", language, theme=_theme(colours)).highlight(code).split(allow_blank=True)
+        for text, styled in zip(texts, lexed, strict=False):
+            if styled.plain == text.plain:  # Only the styles are taken, so no lexer can change what is shown.
+                text.spans = styled.spans
+    return texts
+
+
+def action_lines(lines: list[str], path: str, colours: Colours) -> Iterator[Text]:
+    """Highlights a call's command, then its edits. `path` is the edited file, if there is one."""
+    if not path:
+        command = lines
+    elif lines[0].startswith("$ "):
+        command = list(takewhile(lambda each: not each.startswith("@@ "), lines))
+    else:
+        command = []
+    yield from code_lines(command, "bash", colours)
+    for added, run in groupby(lines[len(command) :], lambda each: each.startswith("+")):
+        if added:
+            code = code_lines([each[1:] for each in run], _language_of(path), colours)
+            yield from (Text.assemble(("+", f"bold {colours.good}"), each) for each in code)
+        else:
+            yield from (Text(each, diff_style(each, colours) or colours.muted) for each in run)
+
+
+def argument_line(line: str, colours: Colours) -> Text:
+    text = Text(line)
+    text.highlight_regex(r"^[\w-]{1,40}:", colours.muted)
+    return text
+
+
+@lru_cache(maxsize=256)
+def _language_of(path: str) -> str:
+    return Syntax.guess_lexer(path)
+
+
+@lru_cache(maxsize=2)
+def _theme(colours: Colours) -> ANSISyntaxTheme:
+    styles: dict[tuple[str, ...], str] = {
+        ("Comment",): f"italic {colours.muted}",
+        ("Keyword",): colours.special,
+        ("Operator", "Word"): colours.special,
+        ("Literal", "String"): colours.good,
+        ("Literal", "Number"): colours.warning,
+        **{("Name", sort): colours.accent for sort in ("Function", "Class", "Builtin", "Decorator", "Tag")},
+    }
+    return ANSISyntaxTheme({token: Style.parse(style) for token, style in styles.items()})
