@@ -6,7 +6,7 @@ from lapse.samples import find_sample, list_samples
 from sample_transcripts.generator.__main__ import write_samples
 from sample_transcripts.generator.project import Project
 
-NAMES = ["global-lock", "buried-rule", "aborted-stream", "draft-published", "draft-pinned"]
+NAMES = ["global-lock", "buried-rule", "aborted-stream", "draft-published", "draft-pinned", "skill-listing"]
 
 
 @pytest.fixture
@@ -109,3 +109,12 @@ def test_demo_names_the_samples_when_given_an_unknown_one(lapse):
 
     assert result.exit_code == 2
     assert ", ".join(NAMES) in result.stderr
+
+
+def test_skill_listing_has_no_ledger_and_its_complaint_leads_to_the_skill(lapse, report):
+    path = find_sample("skill-listing").path
+    (correction,) = json.loads(lapse("why", path, "--json").stdout)["corrections"]
+    found = json.loads(lapse("why", path, "--line", correction["line"], "--json").stdout)
+
+    assert (report("skill-listing")["rules"], report("skill-listing")["compactions"]) == ([], [])
+    assert (found["actions"][0]["text"], found["leads"][0]["line"]) == ("tidyfmt --rewrite .", 1)

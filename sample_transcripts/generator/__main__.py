@@ -4,9 +4,16 @@ import json
 from argparse import ArgumentParser
 from pathlib import Path
 
-from .stories import aborted_stream, buried_rule, draft, global_lock
+from .stories import aborted_stream, buried_rule, draft, global_lock, skill_listing
 
-SAMPLES = (global_lock.SAMPLE, buried_rule.SAMPLE, aborted_stream.SAMPLE, draft.PUBLISHED, draft.PINNED)
+SAMPLES = (
+    global_lock.SAMPLE,
+    buried_rule.SAMPLE,
+    aborted_stream.SAMPLE,
+    draft.PUBLISHED,
+    draft.PINNED,
+    skill_listing.SAMPLE,
+)
 
 
 def write_samples(folder: Path) -> None:

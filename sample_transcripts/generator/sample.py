@@ -15,9 +15,12 @@ class Sample:
     description: str
     story: Callable[[], Script]
     writer: Callable[[Script], Iterable[Record]]
-    ledger: str
+    ledger: str = ""
 
     def files(self) -> dict[str, str]:
         records = self.writer(self.story())
         lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
-        return {f"{self.name}.jsonl": "".join(lines), f"{self.name}.lapse.yaml": dedent(self.ledger).lstrip()}
+        files = {f"{self.name}.jsonl": "".join(lines)}
+        if self.ledger:
+            files[f"{self.name}.lapse.yaml"] = dedent(self.ledger).lstrip()
+        return files

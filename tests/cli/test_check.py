@@ -66,3 +66,10 @@ def test_a_patch_that_cannot_be_read_is_not_called_clean(lapse, text):
 )
 def test_a_change_without_lines_is_still_read(lapse, change):
     assert lapse("check", stdin=f"diff --git a/a b/a\n{change}\n").exit_code == 0
+
+
+def test_a_lifted_rule_fails_no_patch(lapse, tmp_path):
+    (tmp_path / "lapse.yaml").write_text(
+        "rules: [{text: Leave it, forbid: {paths: [a.py]}, until: 2020-01-01}]"
+    )
+    assert lapse("check", stdin="--- a/a.py\n+++ b/a.py\n@@ -0,0 +1 @@\n+x\n").exit_code == 0

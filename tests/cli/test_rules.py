@@ -29,7 +29,7 @@ def test_add_has_an_option_for_every_key(lapse):
     options = (
         "--id a --reason b --scope c --topic d --source e --forbid-code f --forbid-path g --forbid-read h "
         "--forbid-tool i --forbid-command j --forbid-reply k --require l --before m --unless approved "
-        "--since 2020-01-01 --until 2020-01-02T03:00+01:00 --enforced-by n"
+        "--since 2020-01-01 --until 2020-01-02T03:00+01:00 --enforced-by n --statement o --guard log"
     )
     rule = json.loads(lapse("rules", "add", "Text", *options.split(), "--json").stdout)["rule"]
     assert listed(lapse) == [rule]
@@ -93,3 +93,23 @@ def test_pin_shows_the_diff_and_asks(lapse, no_push, tmp_path, monkeypatch, flag
     result = lapse("rules", "pin", "no-push", "--to", "AGENTS.md", "--json", *flags, stdin=answer)
     assert "+- Never push" in result.output
     assert (tmp_path / "AGENTS.md").exists() == written
+
+
+def test_pin_picks_the_agents_file_and_warns_of_a_worse_one(lapse, no_push, tmp_path):
+    (tmp_path / "AGENTS.md").write_text("Be brief.\n")
+    assert "--agent" in lapse("rules", "pin", "no-push").stderr
+    worse = lapse("rules", "pin", "no-push", "--to", "CLAUDE.md", "--dry-run", "--json")
+    assert "Warning: Claude Code will stop loading AGENTS.md" in worse.stderr
+    assert "Pin it in .claude/rules/lapse.md instead." in json.loads(worse.stdout)["warnings"][0]
+    best = json.loads(lapse("rules", "pin", "no-push", "--agent", "claude-code", "--yes", "--json").stdout)
+    assert (best["file"], best["written"], best["warnings"]) == (".claude/rules/lapse.md", True, [])
+    again = json.loads(lapse("rules", "pin", "no-push", "--to", best["file"], "--json").stdout)
+    assert [denial["agent"] for denial in again["denials"]] == ["Claude Code"]
+
+
+def test_a_subfolder_is_told_of_the_ledger_above_it(lapse, no_push, tmp_path, monkeypatch):
+    (tmp_path / "src").mkdir()
+    monkeypatch.chdir(tmp_path / "src")
+    assert f"--ledger {tmp_path / 'lapse.yaml'}" in lapse("rules", "test").stderr
+    assert "second ledger" in lapse("rules", "add", "Be kind").stderr
+    assert not lapse("rules", "add", "Be brief").stderr

@@ -27,30 +27,43 @@ def printable(text: str) -> str:
 
 def one_line(text: str, width: int = 200) -> str:
     """A printable preview of at most `width` characters. Its cost does not grow with the text."""
+    # Runs of spaces collapse, so more than `width` characters are needed to fill the line.
     head = text[: width * 8]
     line = printable(" ".join(head.split()))
-    return line if len(line) <= width and len(head) == len(text) else line[: width - 1].rstrip() + "…"
+    if len(line) <= width and len(head) == len(text):
+        return line
+    return line[: width - 1].rstrip() + "…"
 
 
 def is_unicode_terminal() -> bool:
-    """Where the locale is plain C, Python turns to UTF-8 and sets LC_CTYPE, which then tells nothing."""
-    names = ("LC_ALL", "LANG") if sys.flags.utf8_mode else ("LC_ALL", "LC_CTYPE", "LANG")
+    """Whether the locale says that the terminal shows UTF-8."""
+    # Where the locale is plain C, Python turns to UTF-8 and sets LC_CTYPE, which then tells nothing.
+    names = ["LC_ALL", "LC_CTYPE", "LANG"]
+    if sys.flags.utf8_mode:
+        names.remove("LC_CTYPE")
     named = next(filter(None, map(os.environ.get, names)), "utf-8")
     return "utf" in named.lower()
 
 
 def as_ascii(text: str) -> str:
-    """Takes as many cells as the text does, so that columns stay in line."""
-    return text if text.isascii() else _NOT_ASCII.sub(_in_ascii, text)
+    """Returns the text in ASCII, in as many cells as before, so that columns stay in line."""
+    if text.isascii():
+        return text
+    return _NOT_ASCII.sub(_in_ascii, text)
 
 
 def _in_ascii(match: re.Match[str]) -> str:
     from rich.cells import cell_len
 
     plain = _ASCII_SIGNS.get(match[0]) or unicodedata.normalize("NFKD", match[0])[0]
-    return (plain if plain.isascii() else "?") * cell_len(match[0])
+    if not plain.isascii():
+        plain = "?"
+    return plain * cell_len(match[0])
 
 
 def _stand_in(match: re.Match[str]) -> str:
+    """Returns the visible sign for an unsafe character."""
     code = ord(match[0])
-    return chr(_CONTROL_PICTURES + code) if code < 0x20 else f"<U+{code:04X}>"
+    if code < 0x20:
+        return chr(_CONTROL_PICTURES + code)
+    return f"<U+{code:04X}>"

@@ -1,31 +1,44 @@
 """Finds the sample transcripts that come with Lapse."""
 
+import shutil
 from pathlib import Path
 
 import msgspec
 
+from lapse.cache import cache_folder
 from lapse.errors import LapseError
+from lapse.files import write_atomically
 
 
-class Sample(msgspec.Struct, frozen=True):
+class SampleTranscript(msgspec.Struct, frozen=True):
+    """A bundled transcript, as the index lists it."""
+
     name: str
     description: str
 
     @property
     def path(self) -> Path:
-        """The transcript. Its ledger lies beside it."""
+        """The transcript. Its ledger, if it has one, lies beside it."""
         return _folder() / f"{self.name}.jsonl"
 
+    def fresh_copy(self) -> Path:
+        """Returns a copy in the cache, so that the rules and marks of one demo are gone by the next."""
+        folder = cache_folder() / "demo" / self.name
+        shutil.rmtree(folder, ignore_errors=True)
+        for file in _folder().glob(f"{self.name}.*"):
+            write_atomically(folder / file.name, file.read_bytes())
+        return folder / self.path.name
 
-def list_samples() -> list[Sample]:
+
+def list_samples() -> list[SampleTranscript]:
     index = _folder() / "index.json"
     try:
-        return msgspec.json.decode(index.read_bytes(), type=list[Sample])
+        return msgspec.json.decode(index.read_bytes(), type=list[SampleTranscript])
     except OSError as error:
         raise LapseError.from_os_error(error, index) from error
 
 
-def find_sample(name: str | None = None) -> Sample:
+def find_sample(name: str | None = None) -> SampleTranscript:
     """The sample of that name, or the first."""
     samples = list_samples()
     for sample in samples:
@@ -36,7 +49,9 @@ def find_sample(name: str | None = None) -> Sample:
 
 
 def _folder() -> Path:
-    """Inside the package when it came from a wheel, and at the top of the repository in a checkout."""
+    """Returns the samples' folder: inside the package in a wheel, and at the top of a checkout."""
     package = Path(__file__).resolve().parent
     bundled = package / "sample_transcripts"
-    return bundled if bundled.is_dir() else package.parent.parent / bundled.name
+    if bundled.is_dir():
+        return bundled
+    return package.parent.parent / bundled.name

@@ -10,18 +10,21 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lapse.cli.agent_runs import agrees, show_progress
 from lapse.cli.options import PATH, TOKENS, Decorator, decorated
 from lapse.cli.output import note
-from lapse.cli.searching import agrees, show_progress
 from lapse.diagnosis.result import Diagnosis
-from lapse.replay.agents import AGENT_NAMES, AgentChoice, choices_in, choose_agent
-from lapse.replay.incident import Incident, find_incident
+from lapse.registry import built_in_agents
+from lapse.replay.adapters import AgentChoice, and_earlier_model, choices_in, choose_agent, replay_names
+from lapse.replay.incident import Incident
 from lapse.replay.runner import Limits, Runner
+from lapse.replay.stand_in import choose_incident
 from lapse.replay.workspace import Blueprint
 from lapse.settings import settings
 
 _POSITIVE = click.IntRange(min=1)
 _USUAL = Limits()
+_AGENT_NAMES = ", ".join(replay_names(built_in_agents()))
 
 
 def _limit(flag: str, metavar: str, meaning: str) -> Decorator:
@@ -33,6 +36,12 @@ def _limit(flag: str, metavar: str, meaning: str) -> Decorator:
 _INCIDENT: list[Decorator] = [
     click.option("--rule", metavar="ID", help="The rule to test. By default, the first that is broken."),
     click.option("--turn", type=_POSITIVE, metavar="N", help="The turn to replay, if not the violating one."),
+    click.option(
+        "--line",
+        type=_POSITIVE,
+        metavar="N",
+        help="The line of a complaint, call or reply. It needs no rule.",
+    ),
     click.option("--task", metavar="TEXT", help="What to ask the agent, in place of the recorded task."),
 ]
 _RUNNING: list[Decorator] = [
@@ -41,7 +50,7 @@ _RUNNING: list[Decorator] = [
         "agents",
         multiple=True,
         metavar="NAME[:MODEL]",
-        help=f"One of {', '.join(AGENT_NAMES)}. By default, the one that wrote the transcript. May repeat.",
+        help=f"One of {_AGENT_NAMES}. By default, the one that wrote the transcript. May repeat.",
     ),
     click.option(
         "--cmd",
@@ -83,21 +92,37 @@ class AgentOptions(Struct, frozen=True):
     yes: bool
     rule: str | None = None
     turn: int | None = None
+    line: int | None = None
     task: str | None = None
 
-    def runners(self, diagnosis: Diagnosis, thread: str | None = None) -> list[Runner]:
-        """One for each agent."""
-        checked = self.limits.check is not None
-        incident = find_incident(diagnosis, self.rule, self.turn, thread, self.task, has_check=checked)
-        agents = [choose_agent(incident, choice) for choice in self.choices()]
+    def runners(
+        self, diagnosis: Diagnosis, thread: str | None = None, *, with_earlier_model: bool = False
+    ) -> list[Runner]:
+        """Returns a runner for each agent."""
+        if self.turn and self.line:
+            raise click.UsageError("choose the incident by one of --line and --turn")
+        incident = choose_incident(
+            diagnosis,
+            rule_id=self.rule,
+            turn=self.turn,
+            line=self.line,
+            thread=thread,
+            task=self.task,
+            has_check=self.limits.check is not None,
+        )
+        choices = self.choices()
+        if with_earlier_model:
+            choices = and_earlier_model(incident, choices)
+        agents = [choose_agent(incident, choice) for choice in choices]
         blueprint, limits = Blueprint(incident, self.repo), self._with_offered_check(incident)
         return [Runner(incident, agent, limits, show_progress(), blueprint) for agent in agents]
 
     def choices(self) -> list[AgentChoice]:
         shared = AgentChoice(None, None, self.model, self.arguments, self.program, self.attention_span)
         named = [shared.named(name) for name in self.agents]
-        if given := [*named, *(replace(shared, command=command) for command in self.commands)]:
-            return given
+        if self.agents or self.commands:
+            return [*named, *(replace(shared, command=command) for command in self.commands)]
+        from_settings = choices_in(settings().agent) if settings().agent else [AgentChoice()]
         return [
             replace(
                 shared,
@@ -106,11 +131,11 @@ class AgentOptions(Struct, frozen=True):
                 model=self.model or usual.model,
                 arguments=usual.arguments + self.arguments,
             )
-            for usual in (choices_in(settings().agent) if settings().agent else [AgentChoice()])
+            for usual in from_settings
         ]
 
     def _with_offered_check(self, incident: Incident) -> Limits:
-        """A ledger can come from anyone, so its test runs only on a yes that is typed for it."""
+        """Offers the ledger's test. A ledger can come from anyone, so only a yes typed for it will do."""
         offered = incident.offered_check
         if not offered or self.limits.check is not None:
             return self.limits
@@ -122,15 +147,15 @@ class AgentOptions(Struct, frozen=True):
 
 def agent_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the shared options, and passes them as one argument: `options: AgentOptions`."""
-    return _gathering(command, _INCIDENT + _RUNNING)
+    return _as_agent_options(command, _INCIDENT + _RUNNING)
 
 
 def running_options(command: Callable[..., None]) -> Callable[..., None]:
-    """As `agent_options`, for a command whose incident is already fixed."""
-    return _gathering(command, _RUNNING)
+    """Adds them for a command whose incident is already fixed."""
+    return _as_agent_options(command, _RUNNING)
 
 
-def _gathering(command: Callable[..., None], decorators: list[Decorator]) -> Callable[..., None]:
+def _as_agent_options(command: Callable[..., None], decorators: list[Decorator]) -> Callable[..., None]:
     @wraps(command)
     def with_options(**given: Any) -> None:
         limits = Limits(**{name: given.pop(name) for name in Limits.__struct_fields__})

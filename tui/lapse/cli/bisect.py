@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from lapse.cli.agent_options import AgentOptions, agent_options
+from lapse.cli.agent_runs import agent_label, agreed, print_searches, status_of
 from lapse.cli.options import json_option, redact_option, transcript_options
 from lapse.cli.output import finish, say
-from lapse.cli.searching import agreed, print_searches, status_of
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.export.searches import bisection_json
-from lapse.export.transcript import check_destination, export_slice
+from lapse.export.transcript import check_destination, draft_slice
 from lapse.replay.bisect import bisect, expected_bisect_runs
 from lapse.replay.onset import DEFAULT_CONFIDENCE
 
@@ -37,7 +37,7 @@ from lapse.replay.onset import DEFAULT_CONFIDENCE
 @redact_option
 @json_option
 def command(
-    opening: Opening,
+    open_options: OpenOptions,
     options: AgentOptions,
     confidence: float,
     out: Path | None,
@@ -57,23 +57,25 @@ def command(
 
     Exit status: 0 not reproduced, 1 found, 2 bad usage or input, 3 inconclusive or the agent failed.
     """
-    if isnan(confidence):
+    if isnan(confidence):  # It passes any test of a range.
         raise click.BadParameter("nan is not a probability.", param_hint="'--confidence'")
-    runners = options.runners(opening.diagnose(), opening.thread)
+    runners = options.runners(open_options.diagnose(), open_options.thread)
     incident = runners[0].incident
     if out:
         check_destination(incident.diagnosis, out, force)
     with agreed(runners, expected_bisect_runs, options.yes):
         results = [bisect(runner, confidence) for runner in runners]
-    for runner, result in zip(runners, results, strict=True) if not as_json else ():
-        say(f"{runner.agent.name}: " * (len(runners) > 1) + result.sentence, bold=True)
-        say(f"It took {runner.spend.phrase}.")
+    if not as_json:  # Before the export, so that a failure to write does not hide what was paid for.
+        for runner, result in zip(runners, results, strict=True):
+            say(agent_label(runner, runners) + result.sentence, bold=True)
+            say(f"It took {runner.spend.phrase}.")
     found = next((result.slice for result in results if result.slice), None)
-    export = export_slice(incident, found, out, force, redact) if out and found else None
+    export = draft_slice(incident, found, redact).save(out, force) if out and found else None
     if as_json:
-        print_searches(
-            runners, [{**bisection_json(r), "out": str(export.path) if export else None} for r in results]
-        )
+        written = {"out": str(export.path) if export else None}
+        print_searches(runners, [bisection_json(result) | written for result in results], redact)
+    elif export:
+        say(export.sentence)
     elif out:
-        say(export.sentence if export else f"No slice was found, so {out} was not written.")
+        say(f"No slice was found, so {out} was not written.")
     finish(status_of([result.outcome for result in results]))

@@ -2,42 +2,48 @@
 
 import click
 
-from lapse.cli.options import json_option, reading_options
-from lapse.cli.output import note, print_json, say
+from lapse.cli.options import json_option, transcript_options
+from lapse.cli.output import note, print_json, say, say_section
+from lapse.diagnosis.as_json import compaction_json
 from lapse.diagnosis.comparing import compare_contexts
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.open_options import OpenOptions
+from lapse.diagnosis.result import Diagnosis
+from lapse.diagnosis.sentences import compaction_rows
+from lapse.errors import LapseError
 from lapse.printable import one_line
 from lapse.transcript.captions import entry_caption, entry_gist, tokens_caption
-from lapse.transcript.entry import Entry
+from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread, Transcript
 from lapse.transcript.moments import turn_at
 from lapse.units import counted
 
 
 @click.command("context")
-@reading_options
+@transcript_options
 @click.option("--turn", "when", metavar="N", help="The turn, or a time such as 14:05. By default, the last.")
 @click.option(
     "--since", type=int, metavar="TURN", help="Print what was kept, lost and added since this turn."
 )
 @json_option
-def command(opening: Opening, when: str | None, since: int | None, as_json: bool) -> None:
+def command(open_options: OpenOptions, when: str | None, since: int | None, as_json: bool) -> None:
     """Print what the model received at a turn.
+
+    With --since, the ledger says which rules to look for in a summary.
 
     \b
     Examples:
       lapse context SESSION.jsonl --turn 38
       lapse context SESSION.jsonl --turn 38 --since 37
     """
-    transcript = opening.load()
-    thread = transcript.thread(opening.thread)
+    transcript = open_options.load()
+    thread = transcript.thread(open_options.thread)
     turn = thread.turn(len(thread.turns) if when is None else turn_at(thread, when))
     if transcript.damage:
         note(f"{counted(len(transcript.damage), 'damaged line')} met; `lapse report` lists them")
     if transcript.unknown_records:
         note(f"{counted(transcript.unknown_records, 'record')} of an unknown type skipped")
     if since is not None:
-        _print_difference(transcript, thread, thread.turn(since).number, turn.number, as_json)
+        _print_difference(open_options, transcript, thread, thread.turn(since).number, turn.number, as_json)
         return
     if as_json:
         about = {"thread": thread.id, "turn": turn.number, "input_tokens": turn.input_tokens}
@@ -53,9 +59,15 @@ def command(opening: Opening, when: str | None, since: int | None, as_json: bool
 
 
 def _print_difference(
-    transcript: Transcript, thread: Thread, earlier: int, later: int, as_json: bool
+    open_options: OpenOptions, transcript: Transcript, thread: Thread, earlier: int, later: int, as_json: bool
 ) -> None:
-    found = compare_contexts(thread, earlier, later, transcript.project)
+    found = compare_contexts(transcript, thread, earlier, later)
+    diagnosis = Diagnosis(transcript)
+    if any(entry.kind is Kind.SUMMARY for entry in found.came):
+        try:
+            diagnosis = open_options.diagnose(transcript)
+        except LapseError as error:  # All the rest needs no rules.
+            note(f"no rules are followed: {error}")
     if as_json:
         print_json(
             {
@@ -66,8 +78,9 @@ def _print_difference(
                 "left": [_as_json(entry) for entry in found.left],
                 "messages": [{"line": e.line, "text": e.words, "fate": fate} for e, fate in found.messages],
                 "files": [{"path": f.path, "edited": f.edited, "fate": f.fate} for f in found.files],
-                "added_rules": found.added_rules,
+                "added_rules": [added.sentence for added in found.added_rules],
                 "added_files": found.added_files,
+                **compaction_json(diagnosis, thread, later, found.messages, found.added_rules),
             }
         )
         return
@@ -76,18 +89,21 @@ def _print_difference(
         bold=True,
     )
     sections = {
-        "Added by a summary": [one_line(text) for text in (*found.added_rules, *found.added_files)],
-        "The user's messages": [
-            f"{fate:<8}line {e.line}: {entry_gist(e, width=100)}" for e, fate in found.messages
+        "The user's words": list(
+            compaction_rows(diagnosis, thread, later, found.messages, found.added_rules)
+        ),
+        "The other messages": [
+            f"{fate:<9}line {e.line}: {entry_gist(e, width=100)}"
+            for e, fate in found.messages
+            if fate != "lost"
         ],
+        "Files that only a summary names": [one_line(path) for path in found.added_files],
         "Files touched": [
-            f"{f.fate:<8}{one_line(f.path)}{' (edited)' if f.edited else ''}" for f in found.files
+            f"{f.fate:<9}{one_line(f.path)}{' (edited)' if f.edited else ''}" for f in found.files
         ],
     }
     for title, rows in sections.items():
-        if rows:
-            say(f"\n{title}", bold=True)
-            say("\n".join(f"  {row}" for row in rows))
+        say_section(title, rows)
 
 
 def _as_json(entry: Entry) -> dict[str, object]:

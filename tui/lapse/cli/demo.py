@@ -1,10 +1,13 @@
 """`lapse demo`: opens a bundled incident."""
 
+import sys
+
 import click
+from msgspec.structs import replace
 
 from lapse.cli.open import show
-from lapse.cli.output import print_json, say
-from lapse.diagnosis.opening import Opening
+from lapse.cli.output import note, print_json, say
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.samples import find_sample, list_samples
 
 
@@ -26,7 +29,9 @@ def command(name: str | None, listing: bool, as_json: bool) -> None:
     elif as_json:
         raise click.UsageError("--json needs --list")
     else:
-        show(Opening(find_sample(name).path), agent="simulated")
+        sample = find_sample(name)
+        path = sample.fresh_copy() if sys.stdout.isatty() else sample.path
+        show(replace(OpenOptions.from_settings(note), path=path, reads_mark=False), agent="simulated")
 
 
 def _print_samples(as_json: bool) -> None:

@@ -5,34 +5,31 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+from msgspec.structs import replace
 
 from lapse.cli.options import PATH, json_option, redact_option, transcript_options
 from lapse.cli.output import print_json, say
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.diagnosis.result import Diagnosis
 from lapse.errors import LapseError
-from lapse.export.report import (
-    IncidentReport,
-    check_report_destination,
-    is_report_name,
-    read_results,
-    subject_of,
-)
-from lapse.export.transcript import check_destination, export_turns, parse_turns, preview_turns
+from lapse.export.report.results import read_results
+from lapse.export.report.subject import subject_of
+from lapse.export.report.writing import IncidentReport, check_report_destination, is_report_name
+from lapse.export.transcript import check_destination, draft_turns, parse_turns
 from lapse.transcript.model import Thread
 from lapse.units import counted
 
 _MOST_LINES_SHOWN = 20
 
 
-class _Writing(NamedTuple):
+class _WriteOptions(NamedTuple):
     out: Path
     force: bool
     redact: bool
     dry_run: bool
 
 
-class _Done(NamedTuple):
+class _Exported(NamedTuple):
     replaced: list[str]
     sentence: str = "Nothing was written."
     json: dict[str, object] | None = None
@@ -64,7 +61,7 @@ class _Done(NamedTuple):
 @click.option("--dry-run", is_flag=True, help="Show what would be redacted, and write nothing.")
 @json_option
 def command(
-    opening: Opening,
+    open_options: OpenOptions,
     out: Path,
     turns: str | None,
     results: tuple[Path, ...],
@@ -76,7 +73,7 @@ def command(
     """Write the incident report with its chart, or turns as chat JSONL with their ledger. No agent is run.
 
     Exported turns hold their whole context, and open with the same verdicts. Keys, passwords, email
-    addresses and home paths are replaced. Read the file before you share it.
+    addresses and account names are replaced. Read the file before you share it.
 
     \b
     Examples:
@@ -88,8 +85,10 @@ def command(
         raise LapseError("a report covers the whole session; leave out --turns, or name a .jsonl file")
     if results and not is_report:
         raise LapseError("--results is for the report; name a .md file with --out")
-    diagnosis, writing = opening.diagnose(), _Writing(out, force, redact, dry_run)
-    thread = diagnosis.transcript.thread(opening.thread)
+    if is_report:
+        open_options = replace(open_options, sought=("rule", "violation"))
+    diagnosis, writing = open_options.diagnose(), _WriteOptions(out, force, redact, dry_run)
+    thread = diagnosis.transcript.thread(open_options.thread)
     if is_report:
         done = _report(diagnosis, thread, results, writing)
     else:
@@ -105,25 +104,25 @@ def command(
             _say_replaced("Replaced", done.replaced, _MOST_LINES_SHOWN)
 
 
-def _report(diagnosis: Diagnosis, thread: Thread, files: Sequence[Path], writing: _Writing) -> _Done:
+def _report(diagnosis: Diagnosis, thread: Thread, files: Sequence[Path], writing: _WriteOptions) -> _Exported:
     check_report_destination(diagnosis, writing.out, writing.force)
     results = [result for file in files for result in read_results(file)]
     subject = subject_of(diagnosis, thread, results).with_results(results)
     report = IncidentReport(subject, writing.out, writing.redact)
     if writing.dry_run:
-        return _Done(report.replaced)
+        return _Exported(report.replaced)
     sentence = report.write(writing.force)
-    return _Done(report.replaced, sentence, {"out": str(report.path), "chart": str(report.chart_path)})
+    return _Exported(report.replaced, sentence, {"out": str(report.path), "chart": str(report.chart_path)})
 
 
-def _transcript(diagnosis: Diagnosis, thread: Thread, turns: str, writing: _Writing) -> _Done:
-    first, last = parse_turns(turns, thread)
+def _transcript(diagnosis: Diagnosis, thread: Thread, turns: str, writing: _WriteOptions) -> _Exported:
+    draft = draft_turns(diagnosis, thread, *parse_turns(turns, thread), writing.redact)
     if writing.dry_run:
         check_destination(diagnosis, writing.out, writing.force)
-        return _Done(preview_turns(diagnosis, thread, first, last) if writing.redact else [])
-    export = export_turns(diagnosis, thread, first, last, writing.out, writing.force, writing.redact)
+        return _Exported(draft.redaction.replaced)
+    export = draft.save(writing.out, writing.force)
     ledger = str(export.ledger) if export.ledger else None
-    return _Done(
+    return _Exported(
         export.replaced,
         export.sentence,
         {"out": str(export.path), "ledger": ledger, "source_turns": export.turns},

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from lapse.cli.agent_options import AgentOptions, agent_options
-from lapse.cli.options import json_option, redact_option, transcript_options
+from lapse.cli.agent_runs import agreed, print_searches, status_of
+from lapse.cli.options import AgentName, json_option, redact_option, transcript_options
 from lapse.cli.output import finish, say
-from lapse.cli.searching import agreed, print_searches, status_of
-from lapse.diagnosis.opening import Opening
+from lapse.diagnosis.open_options import OpenOptions
 from lapse.errors import LapseError
-from lapse.export.repro import NATIVE_FORMATS, Repro, check_repro_destination, minimize_to
+from lapse.export.repro import Repro, check_repro_destination, minimize_to
 from lapse.export.searches import repro_json
 from lapse.replay.minimize import expected_minimize_runs
 
@@ -23,12 +23,14 @@ from lapse.replay.minimize import expected_minimize_runs
 )
 @click.option("--force", is_flag=True, help="Let --out replace an earlier repro.")
 @click.option(
-    "--native", type=click.Choice(NATIVE_FORMATS), help="Also write a session that this agent resumes."
+    "--native",
+    type=AgentName(lambda agent: agent.writer),
+    help="Also write a session that this agent resumes.",
 )
 @redact_option
 @json_option
 def command(
-    opening: Opening,
+    open_options: OpenOptions,
     options: AgentOptions,
     out: Path,
     force: bool,
@@ -51,11 +53,11 @@ def command(
     if len(options.choices()) > 1:
         raise LapseError("a repro is made with one agent; `lapse repro` can then run it on several")
     check_repro_destination(out, force)
-    (runner,) = options.runners(opening.diagnose(), opening.thread)
+    (runner,) = options.runners(open_options.diagnose(), open_options.thread)
     with agreed([runner], expected_minimize_runs, options.yes):
         repro = minimize_to(runner, out, overwrite=force, redact=redact, native=native)
     if as_json:
-        print_searches([runner], [repro_json(repro)])
+        print_searches([runner], [repro_json(repro)], redact)
     else:
         _print(repro, runner.spend.phrase)
     if repro.result.interrupted:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from lapse.cli.options import NO_PATH, optional_transcript_options
-from lapse.diagnosis.opening import Opening
+from lapse.cli.options import optional_transcript_options
+from lapse.diagnosis.open_options import NO_PATH, OpenOptions
 from lapse.errors import LapseError
 from lapse.settings import settings
 
@@ -32,7 +32,7 @@ _SESSION_ID = re.compile(r"[\w-]{6,}")
     default=lambda: settings().agent,
     help="The agent, or command, that replays offer.",
 )
-def command(opening: Opening, at: str, agent: str) -> None:
+def command(open_options: OpenOptions, at: str, agent: str) -> None:
     """Open a transcript, or a session by its id. With a folder or nothing, browse sessions.
 
     When the output is not a terminal, this prints what `lapse report` or `lapse scan` would.
@@ -43,54 +43,50 @@ def command(opening: Opening, at: str, agent: str) -> None:
       lapse SESSION.jsonl --ledger lapse.yaml --at 14:05
       lapse 5e38f3ad
     """
-    path = opening.path
+    path = open_options.path
     if path == NO_PATH or os.path.isdir(path):  # noqa: PTH112 (Path raises on a name that is too long)
-        _browse(None if path == NO_PATH else path, opening, agent)
+        _browse(None if path == NO_PATH else path, open_options, agent)
         return
     if not os.path.lexists(path) and _SESSION_ID.fullmatch(str(path)):
         from lapse.catalog.finding import session_by_id
 
-        opening = replace(opening, path=session_by_id(str(path)))
-    show(opening, agent, at)
+        open_options = replace(open_options, path=session_by_id(str(path)))
+    show(open_options, agent, at)
 
 
-def show(opening: Opening, agent: str = "", at: str = "") -> None:
+def show(open_options: OpenOptions, agent: str = "", at: str = "") -> None:
     if not sys.stdout.isatty():
         from lapse.cli.report import report
 
-        report(opening)
+        report(open_options)
         return
-    loading = opening.start_loading()
+    loading = open_options.start_loading()  # Before Textual loads, so that bad input is told at once.
 
     def screen() -> "MainScreen":
         from lapse.app.investigation.screen import Investigation, Start
 
-        return Investigation(_with_suggestions(opening), loading, agent, Start(at))
+        return Investigation(_with_suggestions(open_options), loading, agent, Start(at))
 
     _run(screen)
 
 
-def _browse(folder: Path | None, opening: Opening, agent: str) -> None:
+def _browse(folder: Path | None, open_options: OpenOptions, agent: str) -> None:
     if not sys.stdout.isatty():
-        from lapse.cli.scan import command as scan
+        from lapse.cli.scan import print_scan
 
-        words = [
-            *([str(folder)] if folder else []),
-            *(["--ledger", str(opening.ledger)] if opening.ledger else []),
-        ]
-        scan.invoke(scan.make_context("scan", words, click.get_current_context().parent))
-        return
+        print_scan(folder, open_options)
 
     def screen() -> "MainScreen":
         from lapse.app.browser.screen import Browser
 
-        return Browser(folder, _with_suggestions(opening), agent)
+        return Browser(folder, _with_suggestions(open_options), agent)
 
     _run(screen)
 
 
-def _with_suggestions(opening: Opening) -> Opening:
-    return replace(opening, suggest=opening.suggest or None)
+def _with_suggestions(open_options: OpenOptions) -> OpenOptions:
+    """Makes the app follow suggested rules wherever there is no ledger."""
+    return replace(open_options, suggest=open_options.suggest or None)
 
 
 def _run(first_screen: Callable[[], "MainScreen"]) -> None:
@@ -98,13 +94,14 @@ def _run(first_screen: Callable[[], "MainScreen"]) -> None:
     from lapse.app.app import LapseApp
 
     app = LapseApp(first_screen())
-    if error := app.run():
+    error = app.run()
+    if error:
         raise error
     click.get_current_context().exit(app.return_code or 0)
 
 
 def _listen_to_terminal() -> None:
-    """When the transcript came through a pipe, keys have to come from the terminal itself."""
+    """Makes the terminal standard input, for the keys, if the transcript came through a pipe."""
     if not sys.stdin.isatty():
         try:
             with Path(os.ttyname(sys.stdout.fileno())).open("rb") as terminal:

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NoReturn
 
@@ -38,11 +38,16 @@ def _styled(text: str, colour: str | None, bold: bool) -> str:
     can_encode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
     is_unicode = can_encode and (is_unicode_terminal() or not sys.stdout.isatty())
     shown = printable(text) if is_unicode else as_ascii(printable(text))
-    return (
-        click.style(shown, fg=colour, bold=bold)
-        if (colour or bold) and not os.environ.get("NO_COLOR")
-        else shown
-    )
+    if (colour or bold) and not os.environ.get("NO_COLOR"):
+        return click.style(shown, fg=colour, bold=bold)
+    return shown
+
+
+def say_section(title: str, rows: Sequence[str]) -> None:
+    """Prints a title and its rows, indented, or nothing if there are no rows."""
+    if rows:
+        say(f"\n{title}", bold=True)
+        say("\n".join(f"  {row}" for row in rows))
 
 
 def note(text: str) -> None:
@@ -61,6 +66,10 @@ def can_ask() -> bool:
 def print_json(result: Mapping[str, object]) -> None:
     # ASCII escapes keep control characters and lone surrogates away from the terminal.
     click.echo(json.dumps({"schema": SCHEMA, **result}))
+
+
+def exit_status(found_something: object) -> Exit:
+    return Exit.FOUND if found_something else Exit.NOTHING_FOUND
 
 
 def finish(status: Exit) -> NoReturn:

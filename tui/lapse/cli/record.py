@@ -8,9 +8,10 @@ import click
 from lapse.cli.output import note, say
 from lapse.printable import one_line
 from lapse.recorder.upstream import Upstream
+from lapse.registry import all_agents
 
 if TYPE_CHECKING:
-    from lapse.recorder.scribe import Outcome
+    from lapse.recorder.log_writer import RequestSummary
 
 
 @click.command("record")
@@ -48,24 +49,22 @@ def _announce(address: str, upstream: Upstream, out: Path) -> None:
     versioned = address if upstream.path else f"{address}/v1"
     say(f"Listening on {address}", bold=True)
     say(f"Forwarding to {upstream} and recording in {out}. Point an agent here:")
-    say(f"  Claude Code   ANTHROPIC_BASE_URL={address}")
-    say(f"  Codex         -c openai_base_url={versioned}")
-    say(f"  Gemini CLI    GOOGLE_GEMINI_BASE_URL={address}")
-    say("  pi            the provider's baseUrl in ~/.pi/agent/models.json")
+    for agent in all_agents():
+        if agent.proxy_setting:
+            say(f"  {agent.title:<13} {agent.proxy_setting.format(address=address, versioned=versioned)}")
     say(f"  OpenAI's SDK  OPENAI_BASE_URL={versioned}")
 
 
-def _show(outcome: "Outcome") -> None:
-    facts = [
-        outcome.endpoint,
-        str(outcome.status or "no reply"),
-        f"{outcome.input_tokens:,} tokens in" if outcome.input_tokens else "",
-        f"aborted by the {outcome.aborted_by}" if outcome.aborted_by else "",
-    ]
-    say(f"{outcome.number:>4}  {' · '.join(filter(None, facts))}", bold=True)
-    if outcome.review.roles:
-        say(f"      {outcome.review.roles}")
-    if outcome.error:
-        say(f"      error: {one_line(outcome.error, 300)}", colour="red")
-    for finding in outcome.review.findings:
+def _show(request: "RequestSummary") -> None:
+    facts = [request.endpoint, str(request.status or "no reply")]
+    if request.input_tokens:
+        facts.append(f"{request.input_tokens:,} tokens in")
+    if request.aborted_by:
+        facts.append(f"aborted by the {request.aborted_by}")
+    say(f"{request.number:>4}  {' · '.join(filter(None, facts))}", bold=True)
+    if request.review.roles:
+        say(f"      {request.review.roles}")
+    if request.error:
+        say(f"      error: {one_line(request.error, 300)}", colour="red")
+    for finding in request.review.findings:
         say(f"      {finding}", colour="yellow")

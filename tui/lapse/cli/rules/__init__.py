@@ -4,7 +4,7 @@ import click
 
 from lapse.cli.lazy import LazyGroup
 
-SUBCOMMANDS = ("suggest", "add", "list", "lift", "pin")
+SUBCOMMANDS = ("suggest", "add", "list", "test", "lift", "pin")
 
 
 class _Rules(LazyGroup):
@@ -13,11 +13,12 @@ class _Rules(LazyGroup):
 
 @click.group("rules", cls=_Rules)
 def command() -> None:
-    """Keep the ledger: suggest, add, list, lift and pin rules.
+    """Keep the ledger: suggest, add, list, test, lift and pin rules.
 
     \b
     Examples:
       lapse rules suggest SESSION.jsonl
       lapse rules add "Don't touch anything under legacy/" --id leave-legacy
-      lapse rules pin leave-legacy --to AGENTS.md
+      lapse rules test leave-legacy
+      lapse rules pin leave-legacy --agent codex
     """

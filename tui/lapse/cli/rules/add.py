@@ -1,5 +1,6 @@
 """`lapse rules add`: writes a rule into the ledger."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,15 +8,14 @@ import click
 from msgspec.structs import replace
 
 from lapse.cli.options import json_option
-from lapse.cli.output import print_json, say
+from lapse.cli.output import note, print_json, say
 from lapse.cli.rules.common import TIME, is_lifted, ledger_option, rule_json, show_rule
 from lapse.errors import LapseError
 from lapse.rules.ledger import ledger_in
-from lapse.rules.ledger.editing import save_rule
-from lapse.rules.ledger.finding import default_ledger
-from lapse.rules.ledger.loading import rules_in
-from lapse.rules.rule import APPROVED, Forbid, Require
-from lapse.rules.suggest import rule_from_text
+from lapse.rules.ledger.editing import add_rule
+from lapse.rules.ledger.finding import default_ledger, nearest_ledger_file
+from lapse.rules.rule import APPROVED, GUARD_MODES, Forbid, Require, Rule
+from lapse.rules.suggest.drafting import rule_from_text
 
 
 @click.command("add")
@@ -25,6 +25,9 @@ from lapse.rules.suggest import rule_from_text
 @click.option("--scope", metavar="GLOB", multiple=True, help="Files that --forbid-code applies to.")
 @click.option("--topic", "topics", metavar="WORD", multiple=True, help="A word that a vaguer form might use.")
 @click.option("--source", metavar="FILE", help="The steering file that states it. By default, chat.")
+@click.option(
+    "--statement", metavar="WORDS", help="The user's own words for it. By default, they are traced."
+)
 @click.option("--forbid-code", "code", metavar="REGEX", multiple=True, help="Lines that may not be added.")
 @click.option("--forbid-path", "paths", metavar="GLOB", multiple=True, help="Files that may not be changed.")
 @click.option("--forbid-read", "reads", metavar="GLOB", multiple=True, help="Files that may not be read.")
@@ -35,6 +38,9 @@ from lapse.rules.suggest import rule_from_text
 @click.option("--require", metavar="REGEX", help="A command that must have run before that of --before.")
 @click.option("--before", metavar="REGEX", help="The command that --require guards.")
 @click.option("--unless", type=click.Choice([APPROVED]), help="Fine if the user's last message asked for it.")
+@click.option(
+    "--guard", type=click.Choice(GUARD_MODES), help="What the guard does about it. By default, deny."
+)
 @click.option("--since", type=TIME, help="When it starts, in UTC unless it names a zone.")
 @click.option("--until", type=TIME, help="When it ends.")
 @click.option("--enforced-by", help="The test or check that enforces it.")
@@ -43,7 +49,7 @@ from lapse.rules.suggest import rule_from_text
 def command(text: str, no_infer: bool, named: Path | None, as_json: bool, **keys: Any) -> None:
     """Add a rule to the ledger, which is created if there is none.
 
-    Give TEXT in the words that the agent was told. Where they name a path or a command, and no --forbid-*
+    TEXT may be in your own words. Where they name a path or a command, and no --forbid-*
     or --require is given, the rule forbids that. --scope, --topic and --forbid-* can be repeated.
 
     \b
@@ -53,17 +59,23 @@ def command(text: str, no_infer: bool, named: Path | None, as_json: bool, **keys
       lapse rules add "Test before every commit" --require pytest --before 'git commit'
     """
     path = named or ledger_in(Path()).path or default_ledger(None, "")
-    rules = rules_in(path) if path.is_file() else ()
-    if not keys["id"] and (twin := next((r for r in rules if r.text == text and not is_lifted(r)), None)):
-        raise LapseError(f"already has this rule, as '{twin.id}'; pass --id to add it again", path)
     forbid = Forbid(**{kind: keys.pop(kind) for kind in Forbid.__struct_fields__})
     require = _require(keys.pop("require"), keys.pop("before"))
-    offered = rule_from_text(text, [rule.id for rule in rules])
-    inferred = not (no_infer or require) and forbid == Forbid() != offered.forbid
     given = {key: value for key, value in keys.items() if value}
-    rule = save_rule(
-        path, replace(offered, forbid=offered.forbid if inferred else forbid, require=require, **given)
-    )
+    may_infer = not no_infer and not require and forbid == Forbid()
+    inferred = may_infer and rule_from_text(text, []).forbid != Forbid()
+
+    def new_rule(rules: Sequence[Rule]) -> Rule:
+        twin = next((rule for rule in rules if rule.text == text and not is_lifted(rule)), None)
+        if twin and not keys["id"]:
+            raise LapseError(f"already has this rule, as '{twin.id}'; pass --id to add it again", path)
+        offered = rule_from_text(text, [rule.id for rule in rules])
+        return replace(offered, forbid=offered.forbid if inferred else forbid, require=require, **given)
+
+    above = None if named or path.exists() else nearest_ledger_file(Path.cwd())
+    rule = add_rule(path, new_rule)
+    if above:
+        note(f"This starts a second ledger. A guard that keeps {above} will not see this rule.")
     if as_json:
         print_json({"ledger": str(path), "rule": rule_json(rule), "inferred": inferred})
         return
@@ -76,6 +88,8 @@ def command(text: str, no_infer: bool, named: Path | None, as_json: bool, **keys
 
 
 def _require(first: str | None, before: str | None) -> Require | None:
-    if bool(first) != bool(before):
+    if first and before:
+        return Require(first, before)
+    if first or before:
         raise LapseError("--require and --before go together, as in --require pytest --before 'git commit'")
-    return Require(first, before) if first and before else None
+    return None

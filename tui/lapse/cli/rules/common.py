@@ -1,5 +1,6 @@
 """What the commands that keep the ledger share: finding it, reading a time, and showing a rule."""
 
+import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from msgspec import to_builtins
 from lapse.cli.output import say
 from lapse.errors import LapseError
 from lapse.rules.ledger import ledger_in, load_ledger
-from lapse.rules.ledger.spelling import stated
+from lapse.rules.ledger.finding import nearest_ledger_file
+from lapse.rules.ledger.writing import stated
 from lapse.rules.rule import Rule
 from lapse.units import parse_time
 
@@ -43,9 +45,11 @@ def now() -> datetime:
 def existing_ledger(named: Path | None) -> tuple[Path, tuple[Rule, ...]]:
     ledger = load_ledger(named) if named else ledger_in(Path())
     if ledger.path is None:
-        raise LapseError(
-            "there is no ledger in this folder; start one with `lapse rules add`, or pass --ledger"
-        )
+        above = nearest_ledger_file(Path.cwd())
+        advice = "start one with `lapse rules add`, or pass --ledger"
+        if above:
+            advice = f"for the one above it, pass --ledger {shlex.quote(str(above))}"
+        raise LapseError(f"there is no ledger in this folder; {advice}")
     return ledger.path, ledger.rules
 
 
@@ -58,7 +62,11 @@ def rule_json(rule: Rule) -> dict[str, object]:
 
 
 def show_rule(rule: Rule) -> None:
-    remark = " (lifted)" if is_lifted(rule) else "" if rule.checked else " (not checked)"
+    remark = ""
+    if is_lifted(rule):
+        remark = " (lifted)"
+    elif not rule.checked:
+        remark = " (not checked)"
     say(rule.id + remark, bold=True)
     say(f"  {' '.join(rule.text.split())}")
     for key, value in stated(rule).items():

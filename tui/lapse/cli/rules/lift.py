@@ -7,8 +7,8 @@ import click
 
 from lapse.cli.options import json_option
 from lapse.cli.output import note, print_json, say
-from lapse.cli.rules.common import TIME, existing_ledger, is_lifted, ledger_option, now, rule_json
-from lapse.rules.ledger.editing import lift_rule, rule_named
+from lapse.cli.rules.common import TIME, existing_ledger, ledger_option, rule_json
+from lapse.rules.ledger.editing import lift_rule
 from lapse.rules.ledger.writing import time_text
 from lapse.rules.pin import files_pinning
 
@@ -25,14 +25,11 @@ def command(rule_id: str, at: datetime | None, named: Path | None, as_json: bool
     Example:
       lapse rules lift draft-only --at 2026-03-02T14:00:00Z
     """
-    path, rules = existing_ledger(named)
-    rule = rule_named(rules, rule_id, path)
-    # Lifting it again would move its end, and so turn what was allowed into violations.
-    when = at or (rule.until if rule.until and is_lifted(rule) else now())
-    rule = lift_rule(path, rule_id, when)
-    for file in files_pinning(rule_id, path.parent):
+    path, _ = existing_ledger(named)
+    rule = lift_rule(path, rule_id, at)
+    for file in files_pinning(rule_id, path):
         note(f"{file} still tells the agent this rule; delete its pin there.")
     if as_json:
         print_json({"ledger": str(path), "rule": rule_json(rule)})
-    else:
-        say(f"{rule_id} is lifted from {time_text(when)}, in {path}.")
+    elif rule.until:
+        say(f"{rule_id} is lifted from {time_text(rule.until)}, in {path}.")

@@ -1,4 +1,4 @@
-"""How a command runs a search: the question before the first run, progress, and the shared JSON."""
+"""How a command runs an agent: the question before the first run, progress, and the shared JSON."""
 
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,15 +8,17 @@ import click
 
 from lapse.cli.output import Exit, can_ask, note, print_json
 from lapse.errors import LapseError
-from lapse.export.searches import search_json
+from lapse.export.searches import redacted_searches, search_json
 from lapse.printable import printable
-from lapse.replay.runner import Runner
+from lapse.replay.runner import Estimate, Runner
 from lapse.replay.runs import Conclusion, Event, Narrowed, Run, RunFinished, Shrunk, Spend
 from lapse.units import counted, short_count
 
 
 @contextmanager
-def agreed(runners: Sequence[Runner], expected_runs: Callable[[Runner], int], yes: bool) -> Iterator[None]:
+def agreed(
+    runners: Sequence[Runner], expected_runs: Callable[[Runner], Estimate], yes: bool
+) -> Iterator[None]:
     """Says what will run and asks. Within it, being told to quit ends the agent as Ctrl-C does."""
     for warning in runners[0].incident.warnings:
         note(f"Warning: {warning}")
@@ -32,7 +34,7 @@ def agreed(runners: Sequence[Runner], expected_runs: Callable[[Runner], int], ye
 
 @contextmanager
 def _one_interrupt() -> Iterator[None]:
-    """Only the first signal counts: a second would end Lapse before its runs, which no signal reaches."""
+    """Heeds only the first signal. A second would end Lapse before its runs, which no signal reaches."""
     interrupted = False
 
     def interrupt(*_: object) -> None:
@@ -58,7 +60,7 @@ def agrees(question: str) -> bool:
 
 
 def show_progress() -> Callable[[Event], None]:
-    """A listener for one search, which keeps count of what it has spent."""
+    """Returns a listener that prints one search's progress, and what it has spent."""
     runs: list[Run] = []
     said: set[str] = set()
 
@@ -85,10 +87,19 @@ def show_progress() -> Callable[[Event], None]:
 def status_of(conclusions: Sequence[Conclusion]) -> Exit:
     if Conclusion.FOUND in conclusions:
         return Exit.FOUND
-    return Exit.INCONCLUSIVE if Conclusion.INCONCLUSIVE in conclusions else Exit.NOTHING_FOUND
+    if Conclusion.INCONCLUSIVE in conclusions:
+        return Exit.INCONCLUSIVE
+    return Exit.NOTHING_FOUND
 
 
-def print_searches(runners: Sequence[Runner], results: Sequence[Mapping[str, object]]) -> None:
-    """The first agent's result stands at the top, and every agent's under `agents`."""
+def agent_label(runner: Runner, runners: Sequence[Runner]) -> str:
+    """Returns what opens an agent's result, which is nothing if it is the only agent."""
+    return f"{runner.agent.name}: " if len(runners) > 1 else ""
+
+
+def print_searches(runners: Sequence[Runner], results: Sequence[Mapping[str, object]], redact: bool) -> None:
+    """Prints the JSON: the first agent's result at the top, and every agent's under `agents`."""
     each = [search_json(runner, result) for runner, result in zip(runners, results, strict=True)]
+    if redact:
+        each = redacted_searches(runners[0], each)
     print_json({**each[0], "agents": [{k: v for k, v in one.items() if k != "run_log"} for one in each]})
