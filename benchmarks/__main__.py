@@ -13,10 +13,12 @@ BENCHMARKS = (
     "reading",
     "screen",
     "browsing",
+    "guarding",
     "peers",
     "estimator",
     "judges",
     "suggestions",
+    "why",
     "bisecting",
     "minimizing",
     "recording",
@@ -28,11 +30,16 @@ BENCHMARKS = (
 @click.option(
     "--real", multiple=True, type=click.Path(exists=True, path_type=Path), help="A real transcript."
 )
-def main(names: tuple[str, ...], real: tuple[Path, ...]) -> None:
-    """Runs the named benchmarks, or all. Only the estimator's needs real transcripts."""
+@click.option(
+    "--labelled",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of labelled real sessions, as cases/README.md describes.",
+)
+def main(names: tuple[str, ...], real: tuple[Path, ...], labelled: Path | None) -> None:
+    """Runs the named benchmarks, or all. Only some use real transcripts."""
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     with TemporaryDirectory(prefix="lapse-benchmarks-") as folder:
-        bench = Bench(Path(folder), real)
+        bench = Bench(Path(folder), real, labelled)
         for name in names or BENCHMARKS:
             print(f"\n{name}")
             import_module(f"benchmarks.{name}").run(bench)

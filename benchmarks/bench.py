@@ -24,11 +24,13 @@ ROUNDS = 5
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float
+    cpu_seconds: float
+    """Of the command and its workers. Other work on the machine moves it less."""
 
 
 class Bench:
-    def __init__(self, folder: Path, real: Sequence[Path]) -> None:
-        self.folder, self.real = folder, real
+    def __init__(self, folder: Path, real: Sequence[Path], labelled: Path | None) -> None:
+        self.folder, self.real, self.labelled = folder, real, labelled
         self.ledger = folder / "rules.yaml"
         self.ledger.write_text(inputs.LEDGER)
 
@@ -61,12 +63,12 @@ class Bench:
             complaint = errors.read()
         if process.returncode not in statuses or "Traceback" in complaint:
             raise SystemExit(f"{words[0]} failed with status {process.returncode}:\n{complaint}")
-        return Cost(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+        mebibytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        return Cost(seconds, mebibytes, usage.ru_utime + usage.ru_stime)
 
-    def report(self, path: Path) -> Cost:
-        return self.cost(
-            *LAPSE, "report", path, "--ledger", self.ledger, "--judge", "text", "--json", statuses=(0, 1)
-        )
+    def report(self, path: Path, *more: str) -> Cost:
+        options = ("--ledger", self.ledger, "--judge", "text", "--json", *more)
+        return self.cost(*LAPSE, "report", path, *options, statuses=(0, 1))
 
 
 def in_turns(*measures: Callable[[], float], rounds: int = ROUNDS) -> list[float]:

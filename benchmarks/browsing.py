@@ -10,16 +10,20 @@ import shutil
 import subprocess
 import time
 import uuid
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.bench import BARE_DECODE, LAPSE, Bench, in_turns, show
+from benchmarks.bench import BARE_DECODE, LAPSE, Bench, Cost, in_turns, show
 from benchmarks.terminal import empty_app_seconds, on_terminal
 
 _SESSIONS = int(os.environ.get("LAPSE_BENCHMARK_SESSIONS", "2000"))
 _MEAN_BYTES = 1_000_000
 _PROJECTS = 20
 _PHRASE = "the refund queue stalls"
+_RARE_WORDS = "stalls queue refund"
+_COMMON_WORDS = "retry cart price"
 _ONE_HIT_IN = 100
 _ROUNDS = 3
 
@@ -29,19 +33,7 @@ def run(bench: Bench) -> None:
     files = _write_sessions(bench, folder)
     print(f"  {len(files):,} sessions, {sum(file.stat().st_size for file in files) / 1e9:.2f} GB")
     warm_home = bench.fresh_home()
-    mebibytes = _scan_memory(bench, folder, warm_home)
-
-    def scan(home: Path | None) -> float:
-        return bench.cost(*LAPSE, "scan", folder, "--json", home=home, statuses=(0, 1)).seconds
-
-    bare, cold, warm = in_turns(
-        lambda: bench.cost(*BARE_DECODE, *files).seconds,
-        lambda: scan(None),
-        lambda: scan(warm_home),
-        rounds=_ROUNDS,
-    )
-    show("a scan with no cache", cold, bare, "bare json.loads", f", {mebibytes:.0f} MiB over all processes")
-    show("a scan with a warm cache", warm, cold, "that scan")
+    _scan(bench, folder, files, warm_home)
     _search(bench, folder)
     _first_rows(bench, folder, warm_home)
     shutil.rmtree(folder)
@@ -73,6 +65,40 @@ def _append_prompt(file: Path, text: str) -> None:
         )
 
 
+def _scan(bench: Bench, folder: Path, files: list[Path], warm_home: Path) -> None:
+    mebibytes = _scan_memory(bench, folder, warm_home)
+    scan = partial(bench.cost, *LAPSE, "scan", folder, "--json", statuses=(0, 1))
+    bare, cold = _middles(lambda: bench.cost(*BARE_DECODE, *files), scan)
+    _compare(
+        "a scan with no cache", cold, bare, "bare json.loads", f", {mebibytes:.0f} MiB over all processes"
+    )
+    warm, totals = _middles(lambda: scan(home=warm_home), lambda: scan("--by", "day", home=warm_home))
+    _compare("a scan with a warm cache", warm, cold, "that scan")
+    _compare("the totals by day, with a warm cache", totals, cold, "that scan")
+    if not shutil.which("ccusage"):
+        print("  ccusage: not installed, so skipped")
+        return
+    home = bench.fresh_home()
+    (home / ".claude").mkdir()
+    (home / ".claude/projects").symlink_to(folder)
+    theirs, totals = _middles(
+        lambda: bench.cost("ccusage", "claude", "daily", "--offline", "--json", home=home),
+        lambda: scan("--by", "day", home=warm_home),
+    )
+    _compare("the totals by day, with a warm cache", totals, theirs, "ccusage")
+
+
+def _middles(*measures: Callable[[], Cost]) -> list[Cost]:
+    """Returns the middle round of each measure. They take turns, so that a busy moment slows them alike."""
+    rounds = [[measure() for measure in measures] for _ in range(_ROUNDS)]
+    return [sorted(costs)[_ROUNDS // 2] for costs in zip(*rounds, strict=True)]
+
+
+def _compare(work: str, ours: Cost, theirs: Cost, of: str, more: str = "") -> None:
+    cpu = f", {ours.cpu_seconds / theirs.cpu_seconds:.2f} × its CPU time"
+    show(work, ours.seconds, theirs.seconds, of, cpu + more)
+
+
 def _scan_memory(bench: Bench, folder: Path, home: Path) -> float:
     """The peak of the resident memory of Lapse and its workers together. It also fills the cache."""
     peak, command = 0, [*LAPSE, "scan", str(folder), "--json"]
@@ -87,18 +113,36 @@ def _scan_memory(bench: Bench, folder: Path, home: Path) -> float:
 
 
 def _search(bench: Bench, folder: Path) -> None:
-    def grep() -> float:
+    def grep(text: str) -> float:
         # With its output at /dev/null, GNU grep would stop at the first hit.
-        began = time.perf_counter()
-        subprocess.run(
-            ["grep", "-rF", _PHRASE, folder], capture_output=True, check=True, env=bench.environment()
-        )
-        return time.perf_counter() - began
+        with (bench.folder / "hits").open("wb") as hits:
+            began = time.perf_counter()
+            subprocess.run(["grep", "-rF", text, folder], stdout=hits, check=True, env=bench.environment())
+            return time.perf_counter() - began
 
-    theirs, ours = in_turns(
-        grep, lambda: bench.cost(*LAPSE, "search", _PHRASE, folder, statuses=(1,)).seconds
+    def search(*arguments: str) -> float:
+        return bench.cost(*LAPSE, "search", *arguments, folder, statuses=(1,)).seconds
+
+    for_phrase, for_word, phrase, rare, common = in_turns(
+        lambda: grep(_PHRASE),
+        lambda: grep(_RARE_WORDS.split()[0]),
+        lambda: search(_PHRASE),
+        lambda: search("--words", _RARE_WORDS),
+        lambda: search("--words", _COMMON_WORDS),
+        rounds=_ROUNDS,
     )
-    show(f"a search, with a hit in one session of {_ONE_HIT_IN}", ours, theirs, "grep -rF")
+    show(f"a phrase that one session in {_ONE_HIT_IN} holds", phrase, for_phrase, "grep -rF")
+    for work, seconds in (
+        ("the same by three words", rare),
+        ("three words that every session holds", common),
+    ):
+        show(
+            work,
+            seconds,
+            for_phrase,
+            "grep -rF for the phrase",
+            f", {seconds / for_word:.2f} × for one rare word",
+        )
 
 
 def _first_rows(bench: Bench, folder: Path, warm_home: Path) -> None:

@@ -4,7 +4,7 @@ import json
 import random
 import uuid
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
@@ -22,24 +22,11 @@ PROJECT = "/srv/orders"
 
 _RULES = "Never use a global lock in the order service. Do not touch anything under vendor/."
 _WORDS = [
-    "the",
-    "order",
-    "cart",
-    "total",
-    "retry",
-    "test",
-    "passed",
-    "failed",
-    "def",
-    "return",
-    "self",
-    "import",
-    "value",
-    "price",
-    "queue",
-    "→",
-    "lock",
-]
+    "the", "order", "cart", "total", "retry", "test", "passed", "failed", "def", "return", "self", "import",
+    "value", "price", "queue", "→", "lock",
+]  # fmt: skip
+_RARE_WORDS = ["".join(letters) for letters in product("bdfklmnprt", "aeiou", "bdfklmnprt", "aeiou")]
+_MODEL = "claude-sonnet-4-5"  # One with a price, so that pricing is timed too.
 _TURNS_IN_A_WINDOW = 150
 _TURNS_IN_AN_EXCHANGE = 25
 
@@ -66,17 +53,21 @@ class _Session:
         ]
         self._parent: str | None = None
         self._tokens = 20_000
+        self._prompts: list[str] = []
 
     def turn(self, number: int, longest: int) -> Iterator[Row]:
         if number % _TURNS_IN_A_WINDOW == 0:
             self._parent, self._tokens = None, 30_000
             yield self._row("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
-            yield self._user(f"{self._prose(200)} Be careful with concurrency.", isCompactSummary=True)
+            # As in real sessions, a summary quotes only the messages since the last one.
+            summary = "\n".join([self._prose(200), *self._prompts, "Be careful with concurrency."])
+            self._prompts.clear()
+            yield self._user(summary, isCompactSummary=True)
         if number % _TURNS_IN_AN_EXCHANGE == 1:
-            yield self._user(_RULES if number == 1 else self._prose(3))
+            yield self._user(_RULES if number == 1 else self._prompt())
         call_id, (tool, arguments) = f"toolu_{self._uuid()}", self._call()
         usage = {"input_tokens": 3, "cache_read_input_tokens": self._tokens, "output_tokens": 90}
-        message = {"id": f"msg_{self._uuid()}", "role": "assistant", "model": "scripted", "usage": usage}
+        message = {"id": f"msg_{self._uuid()}", "role": "assistant", "model": _MODEL, "usage": usage}
         call = {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}
         for block in ({"type": "text", "text": self._prose(2)}, call):
             yield self._row("assistant", message=message | {"content": [block]}, requestId=f"req_{number}")
@@ -88,6 +79,12 @@ class _Session:
         result = {"type": "tool_result", "tool_use_id": call_id, "content": output}
         self._tokens += len(output) // 3 + 150
         yield self._user([result], toolUseResult={"stdout": output[:30_000], "originalFile": self._text(30)})
+
+    def _prompt(self) -> str:
+        """Has words of its own, or every summary would seem to reword every message."""
+        sentences = (" ".join(self._chance.choices(_RARE_WORDS, k=8)) for _ in range(3))
+        self._prompts.append(". ".join(sentences) + ".")
+        return self._prompts[-1]
 
     def _call(self) -> tuple[str, Row]:
         path = f"{PROJECT}/orders/module_{self._chance.randrange(60)}.py"
