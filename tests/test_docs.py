@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 from lapse.cli import COMMANDS
+from tests.catalog.sessions import claude
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 SAMPLES = ROOT / "sample_transcripts"
 RUN_AN_AGENT = ("replay", "bisect", "minimize", "repro")
-# These never end, download models or need what only the reader has. They are parsed, but not run.
-ONLY_PARSED = re.compile(r"^record|--follow|--judge semantic|--error|--agent-path|\|")
+# These never end, download or ask models, or need what only the reader has. They are parsed, but not run.
+ONLY_PARSED = re.compile(r"^record|--follow|--judge (semantic|agent)|--error|--agent-path|\|")
 
 
 def commands_on(page):
@@ -26,7 +27,8 @@ def commands_on(page):
 
 
 @pytest.fixture
-def readers_folder(tmp_path):
+def readers_folder(tmp_path, scratch_home):
+    claude(scratch_home / ".claude/projects" / str(tmp_path).replace("/", "-"), 1, project=tmp_path)
     shutil.copytree(SAMPLES, tmp_path / "sample_transcripts", ignore=shutil.ignore_patterns("generator"))
     shutil.copy(SAMPLES / "global-lock.jsonl", tmp_path / "SESSION.jsonl")
     shutil.copy(SAMPLES / "global-lock.lapse.yaml", tmp_path / "lapse.yaml")

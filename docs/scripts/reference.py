@@ -1,17 +1,17 @@
 """Writes the reference of commands and keys from the code: `python docs/scripts/reference.py`."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 
 import click
 from textual.keys import format_key
 
+from lapse.app import keys
 from lapse.cli import main
 
 OUT = Path(__file__).parents[1] / "reference.md"
 
-_SCREENS = {"Investigation": "investigation", "Reader": "reading", "Browser": "browser"}
+_SCREENS = {"Investigation": keys.INVESTIGATION, "Reader": keys.READER, "Browser": keys.BROWSER}
 _SHARED_FROM = 3
 _OPENING = """\
 # Commands and keys
@@ -49,8 +49,8 @@ def page() -> str:
         "Lists and panes also take the arrows, `j`, `k`, `g`, `G`, Tab, Enter and the mouse. `ctrl+p` opens"
     ]
     parts += ["the command palette. The last column is the action's name in the [settings](settings.md).\n"]
-    for title, package in _SCREENS.items():
-        parts += [f"### {title}\n", *_keys(package)]
+    for title, groups in _SCREENS.items():
+        parts += [f"### {title}\n", *_keys(groups)]
     return "\n".join(parts)
 
 
@@ -78,13 +78,12 @@ def _table(heading: str, rows: list[Row]) -> list[str]:
     return ["\n".join([f"| {heading} | Meaning |", "|---|---|", *body, ""])] if rows else []
 
 
-def _keys(package: str) -> list[str]:
+def _keys(groups: dict[str, list[keys.Key]]) -> list[str]:
     rows = ["| Key | Does | Name |", "|---|---|---|"]
-    for bindings in import_module(f"lapse.app.{package}.keys").KEYS.values():
-        for binding in bindings:
-            keys = " ".join(f"`{format_key(key)}`" for key in binding.key.split(","))
-            does = ". ".join(filter(None, [binding.description, binding.tooltip]))
-            rows.append(f"| {keys} | {does} | `{binding.id}` |")
+    for key in keys.flattened(groups):
+        shown = " ".join(f"`{format_key(each)}`" for each in key.key.split(","))
+        does = ". ".join(filter(None, [key.description, key.tooltip]))
+        rows.append(f"| {shown} | {does} | `{key.id}` |")
     return ["\n".join([*rows, ""])]
 
 
