@@ -1,5 +1,6 @@
 import json
 import shlex
+import uuid
 
 import pytest
 
@@ -167,6 +168,15 @@ def test_each_action_keeps_its_own_note(lapse, tmp_path):
     lapse("why", path, "--turn", 1, "--note", "First")
     notes = [json.loads(lapse("why", path, "--turn", n, "--mark", "--json").stdout)["note"] for n in (2, 1)]
     assert notes == ["", "First"]
+
+
+def test_with_no_path_it_reads_the_usual_folders(lapse, scratch_home):
+    folder = scratch_home / ".claude/projects/shop"
+    folder.mkdir(parents=True)
+    commits().save(folder, f"{uuid.UUID(int=1)}.jsonl")
+
+    assert "why did you commit local.env?" in lapse("why").stdout
+    assert "name one session" in lapse("why", "--line", 7).stderr
 
 
 def test_corrections_that_recur_across_sessions_stand_together(lapse, tmp_path):

@@ -68,6 +68,7 @@ redact_option = click.option(
 )
 
 _FILE: Decorator = click.argument("path", metavar="FILE", type=PATH)
+_OPTIONAL_PATH: Decorator = click.argument("path", required=False, type=PATH)
 _READING: list[Decorator] = [
     click.option("--thread", metavar="ID", help="A subagent's thread, in place of the main one."),
     click.option(
@@ -85,6 +86,10 @@ _JUDGE_COMMAND: Decorator = click.option(
 )
 _YES: Decorator = click.option("--yes", "-y", is_flag=True, help="Do not ask before sending to a model.")
 _AGENT_HELP = "`agent` or `agent:NAME` asks your agent's CLI, as a model with no tools."
+_ASKING: list[Decorator] = [
+    click.option("--judge", type=_JudgeName([AGENT]), help=_AGENT_HELP),
+    _JUDGE_COMMAND,
+]
 # These have no defaults of their own: those are the settings.
 _BESIDE_THE_JUDGE: list[Decorator] = [
     _JUDGE_COMMAND,
@@ -116,14 +121,18 @@ def caps_options(callback: Callback) -> Callback:
 
 
 def reading_options(callback: Callback) -> Callback:
-    """Adds FILE and how to read it. Like the next five, it passes them on as `open_options`."""
+    """Adds FILE and how to read it. Like those below, it passes them on as `open_options`."""
     return _as_open_options(callback, [_FILE, *_READING])
 
 
 def asking_options(callback: Callback) -> Callback:
     """Adds FILE, how to read it, and a model to ask about it."""
-    judge: Decorator = click.option("--judge", type=_JudgeName([AGENT]), help=_AGENT_HELP)
-    return _as_open_options(callback, [_FILE, *_READING, judge, _JUDGE_COMMAND], asks=True)
+    return _as_open_options(callback, [_FILE, *_READING, *_ASKING], asks=True)
+
+
+def optional_asking_options(callback: Callback) -> Callback:
+    """Adds what `asking_options` does, but the path may be left out, and is then `NO_PATH`."""
+    return _as_open_options(callback, [_OPTIONAL_PATH, *_READING, *_ASKING], asks=True)
 
 
 def judging_options(callback: Callback) -> Callback:
@@ -146,8 +155,7 @@ def transcript_options(callback: Callback) -> Callback:
 
 def optional_transcript_options(callback: Callback) -> Callback:
     """Adds what `transcript_options` does, but the path may be left out, and is then `NO_PATH`."""
-    path: Decorator = click.argument("path", required=False, type=PATH)
-    return _as_open_options(callback, [path, *_READING, *_DIAGNOSING], asks=True)
+    return _as_open_options(callback, [_OPTIONAL_PATH, *_READING, *_DIAGNOSING], asks=True)
 
 
 def _as_open_options(callback: Callback, decorators: list[Decorator], *, asks: bool = False) -> Callback:

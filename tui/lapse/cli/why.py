@@ -2,16 +2,17 @@
 
 import os
 import shlex
+from pathlib import Path
 
 import click
 from msgspec.structs import asdict
 
 from lapse.cli.asking import say_opinion
-from lapse.cli.options import asking_options, json_option
+from lapse.cli.options import json_option, optional_asking_options
 from lapse.cli.output import note, print_json, say, say_section
 from lapse.diagnosis.as_json import model_json
 from lapse.diagnosis.marks import Mark, clear_mark, load_mark, save_mark
-from lapse.diagnosis.open_options import OpenOptions
+from lapse.diagnosis.open_options import NO_PATH, OpenOptions
 from lapse.diagnosis.why import wording
 from lapse.diagnosis.why.as_json import correction_json, draft_json, explanation_json
 from lapse.diagnosis.why.drafting import RuleDraft, adding_command, draft_rule, matches_by_breadth
@@ -29,7 +30,7 @@ _MOST_THEMES = 20
 
 
 @click.command("why")
-@asking_options
+@optional_asking_options
 @click.argument("question", metavar="[TEXT]", required=False)
 @click.option(
     "--line", type=click.IntRange(min=1), metavar="N", help="The line of a complaint, call or reply."
@@ -54,26 +55,28 @@ def command(
     """List the user's likely corrections, or say what led to one action.
 
     Choose the action by a correction's line, its own line, its turn, or a few words about it.
-    With a folder for FILE, it lists the corrections of all its sessions, and those that recur first.
+    With a folder for PATH, it lists the corrections of all its sessions, and those that recur first.
+    Without one, it looks in every agent's usual folders.
 
     \b
     Examples:
       lapse why SESSION.jsonl
-      lapse why transcripts/
+      lapse why
       lapse why SESSION.jsonl --line 212 --note 'Second time this week'
       lapse why SESSION.jsonl 'added a lock to charge.py'
     """
     _check_choice(question, line, when, marked)
     if (mark or note_text is not None) and str(open_options.path) == "-":
         raise LapseError("a transcript from standard input keeps no mark; save it as a file first")
-    is_folder = os.path.isdir(open_options.path)  # noqa: PTH112 (Path raises on a name that is too long)
+    path = None if open_options.path == NO_PATH else open_options.path
+    is_folder = path is None or os.path.isdir(path)  # noqa: PTH112 (Path raises on a name that is too long)
     names_action = any((question, line, when, mark, note_text, marked, unmark))
     if open_options.names_model and (is_folder or names_action):
-        raise click.UsageError("a model is asked only for the corrections of one FILE")
+        raise click.UsageError("a model is asked only for the corrections of one session")
     if is_folder:
         if names_action:
-            raise LapseError("is a folder; name one session to ask about an action", open_options.path)
-        _show_themes(open_options, as_json)
+            raise click.UsageError("name one session to ask about an action")
+        _show_themes(path, as_json)
         return
     transcript = open_options.load()
     thread, explainer = transcript.thread(open_options.thread), Explainer(transcript)
@@ -138,18 +141,18 @@ def _print_draft(draft: RuleDraft, transcript: Transcript) -> None:
     say(f"  {adding_command(draft.rule)}", colour="cyan")
 
 
-def _show_themes(open_options: OpenOptions, as_json: bool) -> None:
+def _show_themes(folder: Path | None, as_json: bool) -> None:
     from lapse.catalog.finding import find_sessions
     from lapse.catalog.recurring import themes_in
     from lapse.cli.scan import summaries_of
     from lapse.cli.sessions import say_where_it_looked, shown
 
-    sessions = find_sessions(open_options.path)
+    sessions = find_sessions(folder)
     # With the options that `scan` has, each finds the other's summaries in the cache.
     summaries = summaries_of(sessions, OpenOptions.from_settings(note))
     read = [summary for summary in summaries if not (summary.foreign or summary.unreadable)]
     if not read:
-        say_where_it_looked(open_options.path)
+        say_where_it_looked(folder)
     themes = themes_in(read)
     if as_json:
         corrections = [
