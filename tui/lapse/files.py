@@ -54,7 +54,7 @@ def text_from(file: IO[bytes], name: str) -> str:
 def check_free(path: Path, overwrite: bool) -> None:
     """Raises unless the path is unused, or may be overwritten."""
     if not overwrite and os.path.lexists(path):
-        raise LapseError("already exists; name another file, or pass --force", path)
+        raise LapseError("already exists; name another file, or choose to replace it (--force)", path)
 
 
 def same_file(one: Path, other: Path) -> bool:
