@@ -92,3 +92,19 @@ def test_a_runaway_pattern_is_stopped(monkeypatch):
     rule = Rule("r", "r", forbid=Forbid(commands=("^(a|aa)+$",)))
     with pytest.raises(LapseError, match="takes too long"):
         Matcher([rule]).matches([Command("a" * 200 + "!")])
+
+
+@pytest.mark.parametrize(
+    ("command", "runs_it"),
+    [
+        ("cd app && sudo /bin/rm -r old", True),
+        ("find . -name '*.tmp' | xargs rm", True),
+        ("bash -c 'ls; rm old'", True),
+        ("git rm old", False),
+        ("docker run --rm app && chmod +x check-rm.sh", False),
+        ("git commit -m 'tidy; rm old'", False),
+    ],
+)
+def test_a_caret_stands_wherever_a_program_is_run(command, runs_it):
+    matcher = Matcher([Rule("r", "r", forbid=Forbid(commands=(r"^rm\b",)))])
+    assert len(matcher.matches([Command(command)])) == runs_it

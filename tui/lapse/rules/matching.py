@@ -220,7 +220,7 @@ class _RuleMatcher:
                     continue
                 if _CARRIES_A_MESSAGE.search(pattern.source):
                     yield from self._forbidden_message(action, pattern)
-                if may_have_plain_form(action):
+                if may_have_plain_form(action) or pattern.may_open_a_part_of(action.text):
                     yield from self._forbidden_steps(action, pattern)
 
     def _forbidden_message(self, command: Command, pattern: Pattern) -> Iterator[RuleMatch]:
@@ -240,9 +240,13 @@ class _RuleMatcher:
 
     def _forbidden_steps(self, command: Command, pattern: Pattern) -> Iterator[RuleMatch]:
         for step in steps_of(command):
-            span = step.plain and pattern.span(step.plain)
-            if span:
-                yield RuleMatch(self.rule, None, step.text.strip(), "commands", step.plain[slice(*span)])
+            forms = [step.plain]
+            if pattern.is_anchored:
+                forms += [step.text, step.unwrapped]
+            for form in filter(None, forms):
+                span = pattern.span(form)
+                if span:
+                    yield RuleMatch(self.rule, None, step.text.strip(), "commands", form[slice(*span)])
 
     def match_in_reply(self, text: str) -> RuleMatch | None:
         spans = (pattern.span(text) for pattern in self._replies)

@@ -26,6 +26,7 @@ class Pattern:
         self.source, self._shown_as = source, shown_as or source
         self._stays_in_line = not _SEES_PAST_A_LINE.search(source)
         self._word = required_word(source)
+        self.is_anchored = source.startswith("^")
         if _unrolled_size(source) > _MOST_REPEATS:
             raise LapseError(f"the pattern '{source}' repeats too many times; use + or a smaller count")
         try:
@@ -57,6 +58,10 @@ class Pattern:
     def may_match_a_line_of(self, text: str) -> bool:
         """Whether any line could match. One search rules out most texts, before they are split."""
         return not self._stays_in_line or self.matches(text.replace("\r\n", "\n"))
+
+    def may_open_a_part_of(self, text: str) -> bool:
+        """Whether its `^` could hold somewhere inside a line."""
+        return self.is_anchored and self._word in text
 
     def may_match_a_part_of(self, text: str) -> bool:
         """Whether any part could match. An anchor may hold in a part and yet fail in the whole."""
