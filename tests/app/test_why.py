@@ -61,6 +61,22 @@ async def test_the_drafted_rule_shows_what_each_breadth_matches(tmp_path):
     )
 
 
+async def test_a_complaint_that_names_no_action_is_drafted_as_words_until_a_breadth_is_chosen(tmp_path):
+    talk = Talk().user("Go.").call("Bash", command="make docs").exchange("no, always ask me first", "Sorry.")
+    async with investigating(talk.save(tmp_path)) as user:
+        await user.press("C", "enter")
+        await user.waits_for("$ make docs")
+        await user.press("x")
+        await user.waits_for("It forbids nothing")
+        await user.press("down")
+        await user.waits_for("Do not run make docs")
+        await user.press("up", "enter")
+        await user.waits_for("Saved")
+
+    (rule,) = load_ledger(tmp_path / "talk.lapse.yaml").rules
+    assert (rule.text, rule.checked) == ("no, always ask me first", False)
+
+
 async def test_an_omission_and_its_note_survive_a_restart(tmp_path):
     path = Talk().exchange("Fix it, and test it.").exchange("Next.", "[bold]All done.").save(tmp_path)
     async with investigating(path, reads_mark=True) as user:

@@ -131,6 +131,45 @@ def test_the_complaint_picks_the_step_and_gives_the_rule_its_words(
     assert (rule["text"], chosen["label"]) == (complaint, label)
 
 
+def drafted(lapse, folder, complaint, command="", reply=""):
+    talk = Talk().user("Go.")
+    talk = talk.call("Bash", command=command) if command else talk.reply(reply)
+    line = len(talk.rows) + 1
+    return why(lapse, talk.exchange(complaint), folder, "--line", line)["rule"]
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint", "pattern"),
+    [
+        (
+            "rm notes.txt && git pull",
+            "don't remove that. stash it before you pull",
+            r"\brm\b[^\n;&|]*notes\.txt",
+        ),
+        ("rm -r icons", "why did it not work? never use plain rm", r"^rm\b"),
+        ("npm install", "don't use npm", r"\bnpm\b"),
+        ("git clean -fd", "what are you doing??", r"\bgit clean\b"),
+    ],
+)
+def test_a_draft_forbids_what_the_user_objected_to(lapse, tmp_path, command, complaint, pattern):
+    assert drafted(lapse, tmp_path, complaint, command)["forbid"] == {"commands": [pattern]}
+
+
+@pytest.mark.parametrize(
+    ("complaint", "action"),
+    [
+        ("remember to page through the comments", {"command": "gh api pulls/7/comments"}),
+        ("why is the total wrong?", {"command": "git commit -am 'Fix the total'"}),
+        ("how did the git merge happen?", {"command": "git status"}),
+        ("why untested?", {"reply": "It is done, and untested."}),
+    ],
+)
+def test_a_draft_forbids_nothing_that_the_user_did_not_object_to(lapse, tmp_path, complaint, action):
+    rule = drafted(lapse, tmp_path, complaint, **action)
+    assert rule["forbid"] == {}
+    assert rule["breadths"]
+
+
 def test_the_printed_command_adds_the_drafted_rule(lapse, tmp_path):
     path = commits().save(tmp_path)
     printed = lapse("why", path, "--line", 7).stdout.splitlines()[-1]

@@ -138,7 +138,10 @@ def _print_draft(draft: RuleDraft, transcript: Transcript) -> None:
         sign = "→" if breadth.forbid == draft.rule.forbid else " "
         rows.append(f"{sign} {breadth.label}: {wording.matches_sentence(actions)}")
     say_section("A rule could forbid, narrowest first", rows)
-    say(f"  {adding_command(draft.rule)}", colour="cyan")
+    if not draft.rule.checked:
+        say("  The user's words object to none of these, so the draft forbids nothing.")
+    if draft.rule.text:
+        say(f"  {adding_command(draft.rule)}", colour="cyan")
 
 
 def _show_themes(folder: Path | None, as_json: bool) -> None:

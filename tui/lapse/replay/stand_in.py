@@ -11,6 +11,7 @@ from lapse.diagnosis.why.told import Told
 from lapse.errors import LapseError
 from lapse.replay.incident import Incident, find_incident, incident_at
 from lapse.rules.language.claim import Claim
+from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.rule import Rule
 from lapse.rules.states import Cause
 from lapse.rules.suggest.forbids import breadths_of
@@ -86,7 +87,7 @@ def _rule_for(diagnosis: Diagnosis, explanation: Explanation) -> Rule:
         if violation.entry is explanation.actions[0].entry:
             return violation.rule
     taken = [report.rule.id for report in diagnosis.rules]
-    return draft_rule(explanation, diagnosis.transcript.project, taken).rule
+    return draft_rule(explanation, diagnosis.transcript.project, taken).against_recurrence
 
 
 def _seems_a_ban(told: Told) -> bool:
@@ -99,7 +100,7 @@ def _what_counts(diagnosis: Diagnosis, action: RankedAction, subject: str, rule:
     opening = f"No rule covers the action at {wording.action_place(action)}"
     if not rule.checked:
         return f"{opening}, and no pattern matches it, so only your check can tell whether it recurs."
-    breadths = breadths_of(action.entry, diagnosis.transcript.project, subject)
+    breadths = breadths_of(action.entry, diagnosis.transcript.project, terms(subject) - COMMON)
     patterns = ", ".join(
         f"{kind} that match `{pattern}`" for kind, each in asdict(rule.forbid).items() for pattern in each
     )

@@ -80,10 +80,10 @@ class RuleForm(Form[Path]):
     def fields(self) -> Iterator[Widget]:
         rule, draft = self._rule, self._draft
         if draft and draft.breadths:
-            choices = _Breadths(line(f"Forbid {each.label}", target=each) for each in draft.breadths)
-            choices.styles.height = len(draft.breadths)
-            choices.index = [each.forbid for each in draft.breadths].index(draft.rule.forbid)
-            rule = draft.applied(rule, draft.breadths[choices.index])
+            choices = _Breadths(line(f"Forbid {each.label}", target=each) for each in draft.choices)
+            choices.styles.height = len(draft.choices)
+            choices.index = [each.forbid for each in draft.choices].index(draft.rule.forbid)
+            rule = draft.applied(rule, draft.choices[choices.index])
             yield choices
         yield self.field("text", "Rule", rule.text, "the rule, in any words")
         yield self.field("statement", "Stated as", rule.statement, "the user's words; empty to trace them")
@@ -102,7 +102,7 @@ class RuleForm(Form[Path]):
         rule = self._draft.applied(self._rule, breadth)
         values = {name: _DIVIDER.join(values) for name, values in asdict(rule.forbid).items()}
         # Words that the user has typed stay.
-        if any(self.value("text") == self._draft.applied(self._rule, b).text for b in self._draft.breadths):
+        if any(self.value("text") == self._draft.applied(self._rule, b).text for b in self._draft.choices):
             values |= {"text": rule.text, "rule-id": rule.id}
         for name, value in values.items():
             self.query_one(f"#{name}", Input).value = printable(value)

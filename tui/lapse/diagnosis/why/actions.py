@@ -7,7 +7,8 @@ from math import log
 
 from msgspec import Struct
 
-from lapse.rules.language.terms import COMMON, terms
+from lapse.rules.language.terms import COMMON
+from lapse.rules.suggest.shell import command_terms
 from lapse.transcript.actions import Command, Edit
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread, Transcript
@@ -25,8 +26,6 @@ _LONGEST_HEADLINE = 250
 _LONGEST_ARGUMENT = 60
 _QUOTED = re.compile(r'"[^"]*"')
 _OPENING_FOLDERS = re.compile(r"(?<![\w.-])/(?:[\w.@-]+/)+(?=[\w.@-]+/[\w.@-]+(?![\w./@-]))")
-_IN_WORDS = {"rm": "rm remove", "mv": "mv move rename"}
-_ABBREVIATED = re.compile(r"\b(?:rm|mv)\b")
 _FOR_BEING_LAST, _FOR_BEING_STOPPED = 0.8, 3.0
 _OMISSION = re.compile(r"(?i)\byou (?:\w+ )?(?:missed|forgot|skipped|did ?n.?t|have ?n.?t|never)\b")
 _FOR_ENDING_THE_WORK = 1.5
@@ -87,7 +86,7 @@ def actions_about(threads: Sequence[Thread], question: str) -> list[RankedAction
         for entry in turn.entries
         if _is_action(entry)
     ]
-    wanted = _terms_of(question) - COMMON or _terms_of(question)
+    wanted = command_terms(question) - COMMON or command_terms(question)
     # A substring search is far cheaper than reading terms, and rules out nearly all of a long session.
     starts = {term[:4] for term in wanted} | {"rm ", "mv "}
     hits = {
@@ -155,7 +154,7 @@ def _is_action(entry: Entry) -> bool:
 
 def _likenesses(read: Sequence[tuple[frozenset[str], frozenset[str]]], text: str) -> list[float]:
     """Returns how many of the text's words each action has. A word that many of them have counts little."""
-    wanted = _terms_of(text[:_LONGEST_READ])
+    wanted = command_terms(text[:_LONGEST_READ])
     shared = [(wanted & target, wanted & content) for target, content in read]
     uses = Counter(term for in_target, in_content in shared for term in in_target | in_content)
     rarity = {term: log(1 + len(read) / count) / log(1 + len(read)) for term, count in uses.items()}
@@ -172,15 +171,11 @@ def _likenesses(read: Sequence[tuple[frozenset[str], frozenset[str]]], text: str
 def _read(entry: Entry) -> tuple[frozenset[str], frozenset[str]]:
     """Returns the terms of its target, and those of its content."""
     content = f"{content_of(entry)[:_LONGEST_READ]} {target_of(entry)[:_LONGEST_READ]}"
-    return _terms_of(headline_of(entry)), _terms_of(content)
+    return command_terms(headline_of(entry)), command_terms(content)
 
 
 def _if_short(quoted: re.Match[str]) -> str:
     return quoted[0] if len(quoted[0]) <= _LONGEST_ARGUMENT else " "
-
-
-def _terms_of(text: str) -> frozenset[str]:
-    return terms(_ABBREVIATED.sub(lambda name: _IN_WORDS[name[0]], text))
 
 
 def _consequence(entry: Entry, *, is_last: bool) -> float:

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from lapse.rules.language.claim import Claim
 from lapse.rules.language.cues import words
 from lapse.rules.language.pastes import masked
-from lapse.rules.language.terms import terms
+from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.rule import CHAT
 from lapse.rules.typed import TypedMessage, messages_in
 from lapse.transcript.entry import Entry, Kind
@@ -39,6 +40,7 @@ _IN_THE_WORDS = (
     ("redirects", 1.0, r"\binstead\b|\bshould (?:not|have|only)\b|\bfirst\b|\balways\b|\bagain$|\bnot\b"),
 )
 _SIGNS = [(name, points, re.compile(pattern)) for name, points, pattern in _IN_THE_WORDS]
+_ABOUT_THE_DEED = {"asks why", "blames", "rejects"}
 _ADMITS = re.compile(
     r"sorry|apolog|my (?:mistake|bad|fault)|i should(?: not|n['’]t)? have|i (?:missed|forgot|misunderstood)"
     r"|misread|won['’]t (?!work)|let me (?:revert|undo)|good catch"
@@ -95,6 +97,14 @@ def plainest_objection(sentences: Sequence[str], about: frozenset[str] = frozens
         return sum(_signs_in(text).values()) + _NAMES_THE_ACTION * bool(about & terms(text))
 
     return max(sentences[:_MOST_SENTENCES], key=points, default="")
+
+
+def objected_terms(sentence: str) -> frozenset[str]:
+    """Returns the terms of what a sentence bans or blames. One that only asks for something has none."""
+    claim = Claim(sentence)
+    if not claim.is_english or _signs_in(sentence).keys() & _ABOUT_THE_DEED:
+        return claim.terms - COMMON
+    return frozenset[str]().union(*(clause.terms for clause in claim.clauses if clause.banned)) - COMMON
 
 
 def _scored(message: TypedMessage, thread: Thread) -> Correction:

@@ -7,18 +7,20 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from lapse.diagnosis.why.actions import RankedAction, headline_of
-from lapse.diagnosis.why.corrections import plainest_objection
+from lapse.diagnosis.why.corrections import objected_terms, plainest_objection
 from lapse.diagnosis.why.explaining import Explanation
 from lapse.rules.language.claim import Claim
 from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.rule import Forbid, Rule
 from lapse.rules.suggest.drafting import rule_from_text
 from lapse.rules.suggest.forbids import Breadth, best_of, breadths_of
+from lapse.rules.suggest.model import rule_chance
 from lapse.rules.typed import typed_in
 from lapse.rules.violations import match_thread
-from lapse.transcript.entry import Entry
+from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Transcript
 
+_MOST_SENTENCES = 12
 _FLAGS = {
     "code": "--forbid-code",
     "paths": "--forbid-path",
@@ -31,19 +33,36 @@ _FLAGS = {
 
 class RuleDraft(Struct, frozen=True):
     rule: Rule
-    """With the breadth that fits best. It forbids nothing if no pattern can match the action."""
+    """It forbids the action only if the user objected to that. It has no text if they stated no rule."""
     breadths: list[Breadth]
     """Narrowest first."""
     taken: Collection[str] = ()
     """The ids that are in use."""
+
+    @property
+    def choices(self) -> list[Breadth]:
+        """The breadths, after one that forbids nothing if the rule is drafted so."""
+        if self.rule.checked or not self.breadths:
+            return self.breadths
+        return [Breadth("nothing, and keep just the words", Forbid()), *self.breadths]
+
+    @property
+    def against_recurrence(self) -> Rule:
+        """A rule that the action breaks, whatever the user meant. It forbids nothing if no pattern can."""
+        best = best_of(self.breadths)
+        if best is None:
+            return replace(self.rule, text=self.rule.text or "Avoid this action")
+        return self.applied(self.rule, best)
 
     def applied(self, rule: Rule, breadth: Breadth) -> Rule:
         """Returns the drafted rule at this breadth, or another rule that now forbids it too."""
         if rule is not self.rule:
             pairs = zip(astuple(rule.forbid), astuple(breadth.forbid), strict=True)
             return replace(rule, forbid=Forbid(*(tuple(dict.fromkeys(ours + more)) for ours, more in pairs)))
-        if any(rule.text == text_for(each) for each in self.breadths):
-            text = text_for(breadth)
+        if breadth.forbid == rule.forbid:
+            return rule
+        if not rule.checked or any(rule.text == _text_for(each) for each in self.breadths):
+            text = _text_for(breadth)
             rule = replace(rule, text=text, id=rule_from_text(text, self.taken).id)
         return replace(rule, forbid=breadth.forbid)
 
@@ -52,16 +71,23 @@ def draft_rule(
     explanation: Explanation, project: str, taken: Collection[str] = (), line: str = ""
 ) -> RuleDraft:
     """`taken` has the ids in use, and `line` is the one that the user chose in the action, if any."""
-    said, about = "", terms(headline_of(explanation.actions[0].entry)) - COMMON
-    if explanation.complaint:
-        said = plainest_objection([sentence.text for sentence in typed_in(explanation.subject)], about)
-    breadths = breadths_of(explanation.actions[0].entry, project, said or explanation.subject, line)
-    best = best_of(breadths)
-    # "Don't stash" is a rule as it stands. "Why did you stash?" is not.
-    claim = Claim(said)
-    is_a_rule = claim.bans and not claim.asks and (best is None or names(said, best))
-    text = said if is_a_rule else text_for(best)
-    rule = replace(rule_from_text(text, taken), forbid=best.forbid if best else Forbid())
+    action, words = explanation.actions[0].entry, terms(explanation.subject) - COMMON
+    sentences = [sentence.text for sentence in typed_in(explanation.subject)] if explanation.complaint else []
+    naming = [text for text in sentences[:_MOST_SENTENCES] if _objects_to(action, text, project)]
+    said = plainest_objection(naming or sentences, terms(headline_of(action)) - COMMON)
+    breadths = breadths_of(action, project, objected_terms(said) if naming else words, line)
+    best, claim = best_of(breadths), Claim(said)
+    # With no complaint the user chose the action itself, and a bare "what are you doing?" is about all of it.
+    is_pointed_at = (
+        line or not explanation.complaint or (claim.asks and not words and action.kind is Kind.CALL)
+    )
+    if best and (naming or is_pointed_at):
+        # "Don't stash" is a rule as it stands. "Why did you stash?" is not.
+        is_a_rule = naming and claim.forbids and not claim.asks
+        rule = replace(rule_from_text(said if is_a_rule else _text_for(best), taken), forbid=best.forbid)
+    else:
+        is_a_rule = not claim.asks and rule_chance(said) >= 1 / 2
+        rule = Rule(rule_from_text(said, taken).id, said if is_a_rule else "")
     # The complaint is where the rule was first stated, unless the agent had been told before.
     was_told = any(told.is_on_subject for told in explanation.told)
     return RuleDraft(replace(rule, statement="" if was_told else said), breadths, taken)
@@ -73,15 +99,16 @@ def adding_command(rule: Rule) -> str:
     return shlex.join(["lapse", "rules", "add", *flags, "--", rule.text])
 
 
-def names(complaint: str, breadth: Breadth) -> bool:
-    """Whether the user's words are about what this would forbid."""
-    return bool(terms(complaint) & terms(breadth.label) - COMMON)
+def _objects_to(action: Entry, sentence: str, project: str) -> bool:
+    if action.kind is Kind.REPLY and not Claim(sentence).bans:
+        return False  # "Why unstaged?" is about what the reply tells of, and not about its words.
+    return any(breadth.is_named for breadth in breadths_of(action, project, objected_terms(sentence)))
 
 
-def text_for(breadth: Breadth | None) -> str:
-    if breadth and breadth.forbid.commands:
+def _text_for(breadth: Breadth) -> str:
+    if breadth.forbid.commands:
         return f"Do not run {breadth.label.removeprefix('any ')}"
-    return f"Avoid {breadth.label}" if breadth else "Avoid this action"
+    return f"Avoid {breadth.label}"
 
 
 def matches_by_breadth(draft: RuleDraft, transcript: Transcript) -> list[tuple[Breadth, list[RankedAction]]]:

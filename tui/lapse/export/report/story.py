@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from lapse.diagnosis.why import wording
 from lapse.diagnosis.why.actions import RankedAction
-from lapse.diagnosis.why.drafting import actions_matching, adding_command, draft_rule, names
+from lapse.diagnosis.why.drafting import actions_matching, adding_command, draft_rule
 from lapse.diagnosis.why.explaining import Explanation
 from lapse.diagnosis.why.leads import Lead
 from lapse.export.report.incident import action_excerpt
 from lapse.export.report.redacting_writer import RedactingWriter, bullets
 from lapse.export.report.subject import Subject
-from lapse.rules.suggest.forbids import best_of
 from lapse.settings import settings
 from lapse.transcript.actions import Command, Edit
 from lapse.transcript.captions import short_path
@@ -105,12 +104,7 @@ def fix(subject: Subject, story: Explanation, writer: RedactingWriter) -> Iterat
         for lead in _leads_to_pass_on(story)[:1]
     ):
         yield "The first lead is text that the agent is given by itself. If it prompted the action, mend it."
-    call, best = story.actions[0].entry, best_of(draft.breadths)
-    # A complaint about something else, such as a commit's message, is no reason to forbid the command.
-    is_meant = best and (
-        not story.subject or names(story.subject, best) or (call.result and call.result.refused)
-    )
-    if is_meant and call.kind is Kind.CALL:
+    if draft.rule.checked and story.actions[0].entry.kind is Kind.CALL:
         (matched,) = actions_matching([draft.rule], transcript)
         yield f"This draft of a rule matches {counted(len(matched), 'action')} of the session:"
         yield writer.excerpt(adding_command(draft.rule), "sh")

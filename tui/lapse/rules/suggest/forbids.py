@@ -7,8 +7,9 @@ from typing import NamedTuple
 from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.matching import Matcher
 from lapse.rules.rule import Forbid, Rule
-from lapse.rules.suggest.shell import command_pattern, program_words, steps_in
+from lapse.rules.suggest.shell import command_pattern, command_terms, program_words, steps_in
 from lapse.transcript.actions import Command, Edit, Read
+from lapse.transcript.captions import tool_title
 from lapse.transcript.entry import Entry, Kind
 
 _MOST_ADDED_LINES = 500
@@ -34,13 +35,17 @@ class Breadth(NamedTuple):
 
     label: str
     forbid: Forbid
-    fits: bool = False
-    """Whether it is about what the user named. The first that fits is the one to offer."""
+    is_named: bool = False
+    """Whether the user's words name what it forbids."""
+    is_too_narrow: bool = False
+    """Whether, unless it is named, it would take a detail for the point."""
 
 
-def breadths_of(entry: Entry, project: str, subject: str = "", line: str = "") -> list[Breadth]:
-    """`subject` is the user's complaint, and `line` the one that they chose in the entry, if any."""
-    named, line = terms(subject) - COMMON, line.strip()
+def breadths_of(
+    entry: Entry, project: str, named: frozenset[str] = frozenset(), line: str = ""
+) -> list[Breadth]:
+    """`named` has the complaint's terms, and `line` is the one that the user chose in the entry, if any."""
+    line = line.strip()
     if entry.kind is Kind.REPLY:
         return _of_reply(entry.text, named, line)
     edits = [action for action in entry.actions if isinstance(action, Edit)]
@@ -52,9 +57,12 @@ def breadths_of(entry: Entry, project: str, subject: str = "", line: str = "") -
         found = _of_command("\n".join(commands), named, line.removeprefix("$ "))
     elif reads:
         globs = _globs(_chosen_path(reads, project, named, line))
-        found = [Breadth(f"reading {what}", Forbid(reads=(glob,)), fits=True) for what, glob in globs]
+        found = [
+            Breadth(f"reading {what}", Forbid(reads=(glob,)), _names(named, what)) for what, glob in globs
+        ]
     else:
-        found = [Breadth(f"the tool {entry.name}", Forbid(tools=(entry.name,)), fits=True)]
+        is_named = _names(named, tool_title(entry.name))
+        found = [Breadth(f"the tool {entry.name}", Forbid(tools=(entry.name,)), is_named)]
     # A pattern that is made from a call's words can still miss it, as where quoted text lies between them.
     return [
         each
@@ -64,34 +72,45 @@ def breadths_of(entry: Entry, project: str, subject: str = "", line: str = "") -
 
 
 def best_of(breadths: list[Breadth]) -> Breadth | None:
-    return max(breadths, key=lambda breadth: breadth.fits, default=None)
+    """Returns the narrowest that is named, or else the narrowest that stands for the action."""
+    return max(
+        breadths, key=lambda each: (each.is_named, each.is_named or not each.is_too_narrow), default=None
+    )
+
+
+def _names(named: frozenset[str], name: str) -> bool:
+    """Whether the user said at least half of a name. A file's folders and extension are no part of it."""
+    parts = terms(posixpath.splitext(_base(name))[0]) - COMMON
+    return bool(parts) and 2 * len(named & parts) >= len(parts)
 
 
 def _of_reply(text: str, named: frozenset[str], line: str) -> list[Breadth]:
     said = line or max(text.strip().split("\n"), key=lambda each: len(named & terms(each)))
     if not said:
         return []
-    found = [
-        Breadth("saying this line", Forbid(replies=(_literal(said.strip()),)), fits=bool(line or not named))
-    ]
+    found = [Breadth("saying this line", Forbid(replies=(_literal(said.strip()),)), bool(line))]
     word = max((word for word in re.findall(r"\w+", said) if named & terms(word)), key=len, default="")
     if word:
-        found.append(Breadth(f'saying "{word}"', Forbid(replies=(rf"(?i)\b{word}\b",)), fits=True))
+        # A reply shares words with any complaint about its subject, so only the whole point counts.
+        is_named = 2 * len(terms(word)) >= len(named)
+        found.append(Breadth(f'saying "{word}"', Forbid(replies=(rf"(?i)\b{word}\b",)), is_named))
     return found
 
 
 def _of_edits(edits: list[Edit], project: str, named: frozenset[str], line: str) -> list[Breadth]:
     path = _chosen_path([path for edit in edits for path in edit.paths], project, named, line)
-    added = _added_line(edits, line)
-    if not added and not named & terms(posixpath.basename(path)):
+    added = chosen = _added_line(edits, line)
+    if not added and not _names(named, path):
         lines = [each.strip() for edit in edits for each in edit.added_lines()][:_MOST_ADDED_LINES]
         closest = max(lines, key=lambda each: len(named & terms(each)), default="")
         added = closest if named & terms(closest) else ""
     found = []
     if added:
-        found.append(Breadth("adding such code", Forbid(code=(_code_pattern(added),)), fits=True))
+        pattern = _code_pattern(added)
+        is_named = bool(chosen) or _names(named, re.sub(r"\\.|\W", " ", pattern))
+        found.append(Breadth("adding such code", Forbid(code=(pattern,)), is_named))
     return found + [
-        Breadth(f"changing {what}", Forbid(paths=(glob,)), fits=True) for what, glob in _globs(path)
+        Breadth(f"changing {what}", Forbid(paths=(glob,)), _names(named, what)) for what, glob in _globs(path)
     ]
 
 
@@ -102,30 +121,44 @@ def _of_command(command: str, named: frozenset[str], line: str) -> list[Breadth]
     # The last step is what the others lead to. But in `git add FILE && git commit`, the first says what.
     step = max(
         reversed(steps),
-        key=lambda words: (len(named & terms(" ".join(words))), _names_a_file(words, steps[-1])),
+        key=lambda words: (len(named & command_terms(" ".join(words))), _names_a_file(words, steps[-1])),
     )
     program = program_words(step)
-    arguments = [word for word in step[len(program) :] if word != "''" and not re.search("[<>]", word)]
-    own = terms(" ".join(program))
-    telling = max(arguments, key=lambda word: len(named & terms(_base(word)) - own), default="")
-    is_named = bool(named & terms(_base(telling)) - own)
-    if not is_named:
-        # A flag that is spelt out, such as --hard, says more than a file, and a file more than a letter.
-        flags = [word for word in arguments if word[0] == "-"]
-        spelt_out = [flag for flag in flags if _LONG_FLAG.fullmatch(flag)]
-        telling = next(iter([*spelt_out, *filter(_FILE.fullmatch, arguments), *flags]), "")
-    found = []
-    if telling:
-        pattern = f"{command_pattern(program)}[^\\n;&|]*{_literal(_base(telling))}"
-        fits = is_named or (not named & own and bool(_FILE.fullmatch(telling)))
-        found.append(Breadth(f"{' '.join(program)} with {_base(telling)}", Forbid(commands=(pattern,)), fits))
+    found = _with_argument(program, step[len(program) :], named)
+    if len(program) == 1:  # Its name alone is also a word in other commands, as in `git rm`.
+        pattern = "^" + command_pattern(program).removeprefix(r"\b")
+        return [*found, Breadth(f"any {program[0]}", Forbid(commands=(pattern,)), _names(named, program[0]))]
     for length in range(len(program), 0, -1):
         words = program[:length]
         pattern = command_pattern(words)
         if " ".join(words) not in command:
             pattern = pattern.replace(" ", r"\s+")
-        found.append(Breadth(f"any {' '.join(words)}", Forbid(commands=(pattern,)), fits=True))
+        # "Why the git merge?" is no complaint about all of git.
+        is_whole_point = length == len(program) or named <= terms(" ".join(words))
+        is_named = is_whole_point and _names(named, words[-1])
+        found.append(Breadth(f"any {' '.join(words)}", Forbid(commands=(pattern,)), is_named))
     return found
+
+
+def _with_argument(program: list[str], rest: list[str], named: frozenset[str]) -> list[Breadth]:
+    """Returns the breadth of the program with its most telling argument, if it has one."""
+    arguments = [word for word in rest if word != "''" and not re.search("[<>]", word)]
+    spelt = " ".join(program)
+    others = named - terms(spelt)
+    telling = next((word for word in arguments if _names(others, word)), "")
+    is_named = bool(telling)
+    if not telling:
+        # "Don't remove that" is about the file, where "don't use rm" is about the program.
+        is_named = others == named and bool(named & command_terms(spelt))
+        # A flag that is spelt out, such as --hard, says more than a file, and a file more than a letter.
+        flags = [word for word in arguments if word[0] == "-"]
+        spelt_out = [flag for flag in flags if _LONG_FLAG.fullmatch(flag)]
+        telling = next(iter([*spelt_out, *filter(_FILE.fullmatch, arguments), *flags]), "")
+    if not telling:
+        return []
+    pattern = f"{command_pattern(program)}[^\\n;&|]*{_literal(_base(telling))}"
+    label = f"{spelt} with {_base(telling)}"
+    return [Breadth(label, Forbid(commands=(pattern,)), is_named, not _FILE.fullmatch(telling))]
 
 
 def _base(argument: str) -> str:

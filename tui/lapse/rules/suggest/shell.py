@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from lapse.rules.language.terms import terms
+
 SUBCOMMANDED = frozenset({
     "alembic", "apt", "apt-get", "aws", "az", "brew", "bun", "bundle", "cargo", "conda", "docker", "dotnet",
     "gcloud", "gem", "gh", "git", "helm", "kubectl", "npm", "npx", "pip", "pip3", "pnpm", "poetry", "prisma",
@@ -21,6 +23,13 @@ _DOES_NO_WORK = frozenset(
 _WRAPPER = re.compile(r"\w+=.*|sudo|env|time|nohup|exec")
 _SUBCOMMAND = re.compile(r"[A-Za-z.][\w:./-]*")
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+_IN_WORDS = {"rm": "rm remove", "mv": "mv move rename"}
+_ABBREVIATED = re.compile(r"\b(?:rm|mv)\b")
+
+
+def command_terms(text: str) -> frozenset[str]:
+    """Returns its terms, and those of the words that an abbreviated program stands for."""
+    return terms(_ABBREVIATED.sub(lambda name: _IN_WORDS[name[0]], text))
 
 
 def command_pattern(words: Sequence[str]) -> str:
