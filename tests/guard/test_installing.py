@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -97,6 +98,14 @@ def test_status_tells_of_hooks_that_are_switched_off_and_of_a_broken_ledger(guar
 def test_status_knows_a_ledger_that_lies_elsewhere(guard, project, tmp_path):
     (project / "lapse.yaml").rename(tmp_path / "other.yaml")
     guard(*INSTALL, "--ledger", tmp_path / "other.yaml")
+    assert "not heard from yet" in guard("status").stdout
+
+
+def test_status_tells_of_a_guard_that_came_with_a_copied_project(guard, project, monkeypatch):
+    guard(*INSTALL)
+    monkeypatch.chdir(shutil.copytree(project, str(project)[:-1]))
+    assert "keeps the ledger of another folder; install it again" in guard("status").stdout
+    guard(*INSTALL)
     assert "not heard from yet" in guard("status").stdout
 
 

@@ -15,7 +15,9 @@ from lapse.transcript.shell import effects_of, may_write, steps_of
 KEEP_THE_GUARD = Rule(
     "keep-the-guard", "Leave the ledger and the guard's settings to the user", unless=APPROVED
 )
-_OWN_COMMAND = re.compile(r"(?:^|/|-m |run )lapse (?:rules (?:add|lift)|guard (?:un)?install)\b(?!.*--help)")
+_OWN_COMMAND = re.compile(
+    r"(?:^|/|-m |run )lapse (?:rules (?:add|lift)|guard (?:un)?install)\b(?!.*--(?:help|dry-run))"
+)
 _VERBS = re.compile(r"\b(?:add|change|edit|update|fix|remove|delete|lift|write|put|run|(?:un)?install)\b")
 _NAMES = re.compile(r"\b(?:ledger|guard|lapse|rules?|hooks?|settings)\b")
 _REFUSES = re.compile(r"\b(?:not|never|dont|without|why)\b|n['’]t\b")

@@ -1,6 +1,7 @@
 """Says whether a guard is really live. Several agents skip a hook in silence, so a file proves little."""
 
 import json
+import re
 import shlex
 import sys
 import time
@@ -33,10 +34,14 @@ class Status(Struct, frozen=True):
     """Whether it runs the Python that runs now. Another may have been removed."""
     notes: list[journal.Note]
     ledger_fault: str
+    is_for_another_folder: bool
+    """Whether it came here with a project that was moved or copied, and still names the old one."""
 
     @property
     def problem(self) -> str:
         """What is wrong with its ledger, or else went wrong at its latest call."""
+        if self.is_for_another_folder:
+            return "it keeps the ledger of another folder"
         if self.ledger_fault:
             return self.ledger_fault
         last = self.notes[-1] if self.notes else None
@@ -52,6 +57,8 @@ class Status(Struct, frozen=True):
     def headline(self) -> str:
         if self.trust.is_trusted is False:
             return "installed, but the agent skips it"
+        if self.is_for_another_folder:
+            return f"installed, but {self.problem}; install it again"
         if self.ledger_fault:
             return f"letting every call pass, since {self.ledger_fault}"
         if not self.is_this_lapse:
@@ -63,7 +70,7 @@ class Status(Struct, frozen=True):
 
     def details(self) -> Iterator[str]:
         yield f"In {self.file}"
-        if self.trust.advice and not self.is_live:
+        if self.trust.advice and not (self.is_live or self.is_for_another_folder):
             yield self.trust.advice
         for outcome, verb in _PAST_TENSE.items():
             count = sum(note.outcome == outcome for note in self.notes)
@@ -87,16 +94,22 @@ def status_of(agent: Agent, project: Path, file: Path) -> Status:
     receipts = [journal.receipt_file(agent.name, owner, file) for owner in (project, Path.home())]
     own = journal.read_receipt(receipts[0])
     installed = max((receipt.stat().st_mtime for receipt in receipts if receipt.exists()), default=0)
-    spellings = (sys.executable, shlex.quote(sys.executable))
     return Status(
         agent,
         file,
         hooks_of(agent).trust(file, project),
         heard if heard and heard >= installed else None,
-        any(json.dumps(each, ensure_ascii=False)[1:-1] in text for each in spellings),
+        _names(text, sys.executable),
         journal.notes_of(agent.name, project),
         _fault_in(own.ledger if own else "", project),
+        own is None and "--project" in text and not _names(text, str(project.absolute())),
     )
+
+
+def _names(settings: str, path: str) -> bool:
+    """Whether the settings hold this path, and not only a longer one that starts with it."""
+    spellings = (json.dumps(each, ensure_ascii=False)[1:-1] for each in (path, shlex.quote(path)))
+    return any(re.search(rf"{re.escape(each)}(?![\w./-])", settings) for each in spellings)
 
 
 def _fault_in(named: str, project: Path) -> str:
