@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from lapse.cli import main
-from tests.talk import Talk
+from tests.talk import PROJECT, Talk
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_a_glob_picks_the_files_whose_diffs_are_shown(changes):
 
     assert "@@ turn 1: wrote\n+total = 1␛[2J\n" in shown
     assert "README" not in shown
+    assert changes(f"{PROJECT}/src/cart.py", "--diff") == shown
     assert changes("*.rs").startswith("No changed file matches *.rs.")
 
 

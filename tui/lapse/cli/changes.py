@@ -1,5 +1,7 @@
 """`lapse changes`: the files that a session edited, its commits and its pushes."""
 
+from posixpath import join
+
 import click
 from msgspec.structs import asdict
 
@@ -37,7 +39,7 @@ def command(open_options: OpenOptions, glob: str | None, with_diffs: bool, as_js
     changes = changes_of(transcript, threads)
     if glob:
         globs = Globs([glob])
-        changes = changes.only(lambda path: globs.match([path.lstrip("/")]))
+        changes = changes.only(lambda path: globs.match([path.lstrip("/")], join(transcript.project, path)))
     if as_json:
         print_json(_as_json(changes, with_diffs))
         return
