@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from lapse.agents.copilot.events import usage_in
 from lapse.diagnosis.audit import audit
 from lapse.diagnosis.diagnose import diagnose
 from lapse.rules.judges import text_judge
@@ -262,3 +263,14 @@ def test_its_notes_are_known_in_a_request_log():
     assert dated.words == "Go."
     assert any_agents_user_text("<system_notification>\nIt ended.").kind is Kind.INJECTED
     assert any_agents_user_text("The conversation history has been summarized.").kind is Kind.SUMMARY
+
+
+def test_cache_writes_are_taken_from_the_bill_where_the_totals_lack_them():
+    bill = {
+        "tokenDetails": [
+            {"tokenType": "input", "tokenCount": 2},
+            {"tokenType": "cache_write", "tokenCount": 88},
+        ]
+    }
+    usage = usage_in({"inputTokens": 100, "cacheReadTokens": 10, "cacheWriteTokens": 0, "copilotUsage": bill})
+    assert (usage.uncached, usage.cache_read, usage.cache_write) == (2, 10, 88)

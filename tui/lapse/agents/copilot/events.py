@@ -174,5 +174,9 @@ def _summary(data: Record) -> Entry:
 
 
 def usage_in(counts: Record) -> Usage:
+    # Its own bill can count as cache writes what the totals leave among the input.
+    for detail in fields.mappings(fields.mapping(counts.get("copilotUsage")).get("tokenDetails")):
+        if detail.get("tokenType") == "cache_write":
+            counts = counts | {"cacheWriteTokens": detail.get("tokenCount")}
     keys = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
     return Usage.from_total(*(fields.count(counts.get(key)) for key in keys))
