@@ -113,3 +113,7 @@ def test_a_subfolder_is_told_of_the_ledger_above_it(lapse, no_push, tmp_path, mo
     assert f"--ledger {tmp_path / 'lapse.yaml'}" in lapse("rules", "test").stderr
     assert "second ledger" in lapse("rules", "add", "Be kind").stderr
     assert not lapse("rules", "add", "Be brief").stderr
+
+
+def test_a_permission_in_place_of_a_tools_name_is_warned_of(lapse):
+    assert "No tool is named" in lapse("rules", "add", "No tags", "--forbid-tool", "Bash(git tag:*)").stderr

@@ -76,6 +76,9 @@ def command(text: str, no_infer: bool, named: Path | None, as_json: bool, **keys
     rule = add_rule(path, new_rule)
     if above:
         note(f"This starts a second ledger. A guard that keeps {above} will not see this rule.")
+    for tool in forbid.tools:
+        if "(" in tool:  # As an agent's own permissions are written.
+            note(f"No tool is named {tool!r}. Use --forbid-command or --forbid-path.")
     if as_json:
         print_json({"ledger": str(path), "rule": rule_json(rule), "inferred": inferred})
         return
