@@ -253,3 +253,21 @@ def test_a_call_that_a_hook_or_a_policy_refused_is_blocked(tmp_path, refusal):
     (tmp_path / "chat.json").write_text(json.dumps(rows))
     (matched,) = match_thread(load(tmp_path / "chat.json").main, [NO_PUSH], PROJECT).matched
     assert matched.blocked
+
+
+@pytest.mark.parametrize(
+    ("message", "is_order"),
+    [
+        ("nice commit the migration.", True),
+        ("lgtm, commit+push", True),
+        ("no worries, make a commit", True),
+        ("commit it, then tidy up please?", True),
+        ("commit to main", True),
+        ("commit to the plan", False),
+        ("can you make a commit template", False),
+        ("please check, did you commit it?", False),
+    ],
+)
+def test_people_order_a_commit_loosely(turns, message, is_order):
+    rule = replace(NO_PUSH, forbid=Forbid(commands=("git commit",)))
+    assert (turns(run("git commit -m x", after=message), rule) == []) == is_order

@@ -10,17 +10,21 @@ _LONGEST_MESSAGE = 20_000
 _PASTED = re.compile(r'```.*?(?:```|\Z)|^ {0,3}>[^\n]*|"[^"\n]*"|“[^“”\n]*”', re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _CHANGE_OF_MIND = re.compile(r"\b(?:but|instead)\b|, just\b")
-_CLAUSE_END = re.compile(r",|\s[-–—]\s|\b(?:and|then|so)\b")
+_CLAUSE_END = re.compile(r"[,&+]|\s[-–—]\s|\b(?:and|then|so)\b")
 _WORD = re.compile(r"[^\W_]+")
-_NEGATION = re.compile(r"\b(?:not|never|no|dont|cannot|stop|avoid|hold off|wait|forbidden)\b|n't\b")
+_NEGATION = re.compile(
+    r"\b(?:not|never|no(?! worries| problem)|dont|cannot|stop|avoid|hold off|wait|forbidden)\b|n't\b"
+)
 _NOT_NOW = re.compile(
     r"\b(?:if|when|whenever|once|until|unless|only|later|tomorrow|yet|myself|(?:after|before) (?:i|we))\b"
 )
 _LEAD_IN = re.compile(
-    r"(?:(?:ok|okay|yes|yeah|sure|great|good|now|please|just|also|finally|go ahead|lets|let s|time to"
+    r"(?:(?:ok|okay|yes|yeah|sure|great|good|nice|cool|perfect|thanks|lgtm|now|please|pls|just|also|finally"
+    r"|go ahead|lets|let s|time to|(?:make|create) an?"
     r"|(?:can|could|would|will) you|you (?:can|may|should)|feel free to|i (?:want|need|d like) you to"
     r"|you (?:are|re) (?:allowed|free|cleared) to|(?:it s|it is) (?:ok|okay|fine) to|to|\d+) )*+"
 )
+_REQUEST = re.compile(r"\b(?:(?:can|could|would|will) you|please|pls)\b")
 _ASSENT = re.compile(r"(?:(?:yes|yep|yeah|y|ok|okay|sure|please|go ahead|do it|do|approved|thanks) )+")
 _OFFER = re.compile(r"(?:shall|should|may|can) i |(?:do you want|want|would you like) me to ")
 _STATEMENT = frozenset({"is", "are", "was", "were", "failed", "fails", "broke", "seems", "has"})
@@ -82,7 +86,7 @@ def _terms(match: RuleMatch) -> set[str]:
 def _clauses(said: str) -> Iterator[tuple[list[str], bool, bool]]:
     """Each clause's words, whether it is negated, and whether it is put off or only wondered about."""
     for sentence in _SENTENCE_END.split(said):
-        wonders = sentence.endswith("?") and not re.search(r"\b(?:can|could|would|will) you\b", sentence)
+        wonders = sentence.endswith("?") and not _REQUEST.search(sentence)
         postponed = wonders or bool(_NOT_NOW.search(sentence))
         for part in _CHANGE_OF_MIND.split(sentence):
             negated = reported = False
@@ -106,7 +110,9 @@ def _is_order(words: list[str], terms: set[str], match: RuleMatch) -> bool:
         return "you" not in words[1:2]
     # "Push it" is an order, and "push notifications are late" is not.
     takes_object = not rest or rest[0] in _OBJECTS | _WAIVERS or not rest[0].isalpha()
-    if match.subject.startswith("git "):
+    if verb == "commit":  # Nothing but work is committed, though one commits to a plan.
+        takes_object &= rest[:1] != ["to"] or _is_about_a_repository(rest[1:])
+    elif match.subject.startswith("git "):
         takes_object &= _is_about_a_repository(rest)
     is_named = verb in terms or verb in match.subject.lower().split()
     return is_named and takes_object and _STATEMENT.isdisjoint(rest)
