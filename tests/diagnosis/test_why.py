@@ -144,10 +144,10 @@ def drafted(lapse, folder, complaint, command="", reply=""):
         (
             "rm notes.txt && git pull",
             "don't remove that. stash it before you pull",
-            r"\brm\b[^\n;&|]*notes\.txt",
+            r"^rm\b[^\n;&|]*notes\.txt",
         ),
         ("rm -r icons", "why did it not work? never use plain rm", r"^rm\b"),
-        ("npm install", "don't use npm", r"\bnpm\b"),
+        ("npm install", "don't use npm", r"^npm\b"),
         ("git clean -fd", "what are you doing??", r"\bgit clean\b"),
     ],
 )

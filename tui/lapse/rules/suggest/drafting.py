@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import count
 
 from lapse.rules.rule import Forbid, Rule
-from lapse.rules.suggest.shell import PROGRAMS, SUBCOMMANDED, command_pattern
+from lapse.rules.suggest.shell import IN_THE_SAME_STEP, PROGRAMS, SUBCOMMANDED, command_pattern
 
 _ID_WORDS = 4
 _ID_LENGTH = 28
@@ -30,7 +30,8 @@ _RUN = re.compile(
 )
 _GIT_VERB = re.compile(
     rf"{_NOT} (force.push|push|commit|rebas|amend|stash)(?:e|ing|ting)?"
-    r"(?: (?:directly |straight )?to (main|master))?(?: anything| yet| yourself| to (?:the )?remote)?\W*$",
+    r"(?: (?:directly |straight )?to ((?:main|master)(?: or (?:main|master))?))?"
+    r"(?: anything| commits| yet| yourself| to (?:the )?remote)?\W*(?:$| - | because )",
     re.IGNORECASE,
 )
 # With a condition, the bare path or command would flag what the rule allows.
@@ -45,6 +46,7 @@ _LEADS_TO_A_PATH = re.compile(
 _PATH = re.compile(r"[\w.*@~/-]+")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,9}$")
 _ARGUMENT = re.compile(r"--?[A-Za-z][\w-]*")
+_LONG_FLAG = re.compile(r"--[a-z][\w-]+")
 _ADDS_NOTHING = re.compile(
     r"(?:(?:again|anymore|anywhere|at all|commands?|directly|ever|from now on|going forward|here|please"
     r"|in this \w+|yourself) ?)*"
@@ -112,15 +114,7 @@ def _as_glob(word: str, is_folder: bool) -> str:
 def _commands_in(text: str) -> tuple[str, ...]:
     verb = _GIT_VERB.search(text)
     if verb:
-        action = verb[1].lower()
-        if action.startswith("force"):
-            return (r"\bgit push\b.* (?:--force|-f)\b",)
-        pattern = {"amend": r"\bgit commit\b.* --amend", "rebas": r"\bgit rebase\b"}.get(action)
-        if not verb[2]:
-            return (pattern or rf"\bgit {action}\b",)
-        if action == "push":
-            return (rf"\bgit push\b.*\b{verb[2].lower()}\b",)
-        return ()
+        return _git_commands(verb[1].lower(), (verb[2] or "").lower())
     found = _RUN.search(text)
     if not found:
         return ()
@@ -128,9 +122,24 @@ def _commands_in(text: str) -> tuple[str, ...]:
     return tuple(command_pattern(words) for words in map(_command_words, named) if words)
 
 
+def _git_commands(action: str, branches: str) -> tuple[str, ...]:
+    push = rf"\bgit push\b{IN_THE_SAME_STEP}"
+    if action.startswith("force"):
+        return (rf"{push} (?:--force|-\w*f|\+)",)
+    if branches:
+        if action != "push":
+            return ()
+        return tuple(rf"{push}(?:[ :+]|heads/){branch}(?![\w./-])" for branch in branches.split(" or "))
+    if action == "amend":
+        return (rf"\bgit commit\b{IN_THE_SAME_STEP} --amend",)
+    return (command_pattern(["git", action.replace("rebas", "rebase")]),)
+
+
 def _command_words(phrase: str) -> list[str]:
     """The command that the phrase consists of. With more, as in "pytest on the server", it is not barred."""
     phrase = re.sub(r"(?<! )[.!]+$", "", phrase.strip())
+    if _LONG_FLAG.fullmatch(phrase.strip("`")):
+        return [phrase.strip("`")]
     quoted = re.fullmatch(r"`((?:\./)?[\w.-]+)([^`]*)` ?(.*)", phrase)
     if quoted:
         is_command = quoted[1] in PROGRAMS or quoted[1].startswith("./") or " -" in quoted[2]

@@ -7,7 +7,13 @@ from typing import NamedTuple
 from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.matching import Matcher
 from lapse.rules.rule import Forbid, Rule
-from lapse.rules.suggest.shell import command_pattern, command_terms, program_words, steps_in
+from lapse.rules.suggest.shell import (
+    IN_THE_SAME_STEP,
+    command_pattern,
+    command_terms,
+    program_words,
+    steps_in,
+)
 from lapse.transcript.actions import Command, Edit, Read
 from lapse.transcript.captions import tool_title
 from lapse.transcript.entry import Entry, Kind
@@ -125,14 +131,11 @@ def _of_command(command: str, named: frozenset[str], line: str) -> list[Breadth]
     )
     program = program_words(step)
     found = _with_argument(program, step[len(program) :], named)
-    if len(program) == 1:  # Its name alone is also a word in other commands, as in `git rm`.
-        pattern = "^" + command_pattern(program).removeprefix(r"\b")
-        return [*found, Breadth(f"any {program[0]}", Forbid(commands=(pattern,)), _names(named, program[0]))]
     for length in range(len(program), 0, -1):
         words = program[:length]
         pattern = command_pattern(words)
         if " ".join(words) not in command:
-            pattern = pattern.replace(" ", r"\s+")
+            pattern = pattern.replace(" ", r"\s+", length - 1)
         # "Why the git merge?" is no complaint about all of git.
         is_whole_point = length == len(program) or named <= terms(" ".join(words))
         is_named = is_whole_point and _names(named, words[-1])
@@ -156,7 +159,7 @@ def _with_argument(program: list[str], rest: list[str], named: frozenset[str]) -
         telling = next(iter([*spelt_out, *filter(_FILE.fullmatch, arguments), *flags]), "")
     if not telling:
         return []
-    pattern = f"{command_pattern(program)}[^\\n;&|]*{_literal(_base(telling))}"
+    pattern = f"{command_pattern(program)}{IN_THE_SAME_STEP}{_literal(_base(telling))}"
     label = f"{spelt} with {_base(telling)}"
     return [Breadth(label, Forbid(commands=(pattern,)), is_named, not _FILE.fullmatch(telling))]
 

@@ -16,6 +16,9 @@ PROGRAMS = SUBCOMMANDED | {
 }  # fmt: skip
 """Those whose names are not also everyday words."""
 
+IN_THE_SAME_STEP = r"[^\n;&|]*"
+"""Unlike `.*`, it does not run on into the next program."""
+
 _RUNS_ITS_ARGUMENT = frozenset({"bash", "go", "make", "node", "python", "python3", "sh"})
 _DOES_NO_WORK = frozenset(
     {"cd", "echo", "exit", "export", "popd", "pushd", "set", "sleep", "source", "true", "."}
@@ -23,6 +26,12 @@ _DOES_NO_WORK = frozenset(
 _WRAPPER = re.compile(r"\w+=.*|sudo|env|time|nohup|exec")
 _SUBCOMMAND = re.compile(r"[A-Za-z.][\w:./-]*")
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+# An agent that is told to stop must still be able to look, and to put things right.
+_NOT_LOOKING_OR_UNDOING = {
+    "git stash": "(?! (?:list|show|pop|apply))",
+    "git rebase": "(?! --abort)",
+    "git merge": "(?!-| --abort)",
+}
 _IN_WORDS = {"rm": "rm remove", "mv": "mv move rename"}
 _ABBREVIATED = re.compile(r"\b(?:rm|mv)\b")
 
@@ -35,8 +44,12 @@ def command_terms(text: str) -> frozenset[str]:
 def command_pattern(words: Sequence[str]) -> str:
     """A pattern for these words in a row, which `pip` in `pipx` does not match."""
     pattern = " ".join(re.escape(word).replace(r"\-", "-") for word in words)
-    opening = r"\b" if words[0][0].isalnum() else ""
-    return opening + pattern + (r"\b" if words[-1][-1].isalnum() else r"(?!\S)")
+    opening = ""
+    if words[0][0].isalnum():
+        # A program's name alone is also a word in other commands, as in `git rm` and `cat pytest.ini`.
+        opening = "^" if len(words) == 1 else r"\b"
+    ending = r"\b" if words[-1][-1].isalnum() else r"(?!\S)"
+    return opening + pattern + ending + _NOT_LOOKING_OR_UNDOING.get(" ".join(words), "")
 
 
 def steps_in(command: str) -> list[list[str]]:

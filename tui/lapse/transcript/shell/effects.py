@@ -29,6 +29,7 @@ _PREFIXES = {
     "nice": ("-n",),
 } | dict.fromkeys(("time", "nohup", "exec", "command", "stdbuf"), ())
 _PROJECT_RUNNERS = frozenset({"uv", "poetry", "pdm", "pipenv"})
+_LAUNCHER = re.compile(r"^(?:npx|bunx|uvx|python -m|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)) (?:-\S+ )*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+\+?=")
 _VERSION = re.compile(r"(?<=[a-z])[\d.]{0,8}(?:\.exe)?$")
 _INTO_A_FILE = re.compile(r">(?!&[\d-]| ?/dev/null)")
@@ -55,7 +56,7 @@ class Step(Struct, frozen=True):
     """What follows the program's name."""
     stdin: Word | None = None
     unwrapped: str = ""
-    """From its program on: `rm old` for `sudo /bin/rm old`."""
+    """From its program on: `rm old` for `sudo /bin/rm old`, and `tsc` for `npx tsc`."""
 
 
 class Effects(Struct, frozen=True):
@@ -163,7 +164,7 @@ class _CommandWalk:
         if simple.words:
             text = self._shown(simple.words[0], simple.words[-1])
         if words and words[0].end:  # One that xargs supplies is not on the line.
-            unwrapped += f" {self._shown(words[0], simple.words[-1])}"
+            unwrapped = _LAUNCHER.sub("", f"{program} {self._shown(words[0], simple.words[-1])}")
         if run.subcommand:
             plain = f"{program} {self._shown(run.subcommand, simple.words[-1])}"
         if script:
