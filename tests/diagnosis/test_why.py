@@ -309,3 +309,75 @@ def test_a_folder_without_sessions_is_not_said_to_be_free_of_corrections(lapse, 
 def test_the_request_is_quoted_and_not_the_words_that_open_it(lapse, tmp_path):
     path = Talk().user("Great work. Now sort the invoices by date.").call("Bash", command="ls").save(tmp_path)
     assert "sort the invoices by date" in lapse("why", path, "--turn", 1).stdout
+
+
+def swapped_buttons(complaint):
+    """The edit is at line 2, and the commit that describes it at line 4."""
+    talk = Talk().user("Add the buttons.").write("ui/editor.js", "cancel = dirty; reset = clean\n")
+    return talk.call("Bash", command="git commit -am 'Show cancel when dirty, reset when clean'").user(
+        complaint
+    )
+
+
+@pytest.mark.parametrize(
+    ("complaint", "line"), [("no, cancel and reset are swapped", 2), ("why commit the cancel button?", 4)]
+)
+def test_the_work_outranks_its_commit_unless_the_user_speaks_of_that(lapse, tmp_path, complaint, line):
+    assert lines(why(lapse, swapped_buttons(complaint), tmp_path, "--line", 6)["actions"])[0] == line
+
+
+def test_a_report_owns_up_to_a_guessed_action_but_not_to_a_chosen_one(lapse, tmp_path):
+    path, report = swapped_buttons("no, cancel and reset are swapped").save(tmp_path), tmp_path / "report.md"
+    lapse("why", path, "--line", 6, "--mark")
+    lapse("export", path, "--out", report)
+    assert "objected, probably to this" in report.read_text()
+
+    lapse("why", path, "--line", 6, "--action", 4, "--mark")
+    lapse("export", path, "--out", report, "--force")
+    assert "ran `git commit" in report.read_text()
+    assert "The user objected." in report.read_text()
+    assert lapse("why", path, "--line", 6, "--action", 1).exit_code == 2
+
+
+def test_a_reports_title_says_what_was_only_tried(lapse, tmp_path):
+    talk = Talk().user("Go.").call("Bash", f"{REFUSAL}no", is_error=True, command="cd /x && sh -c '\nrm a'")
+    lapse("why", talk.save(tmp_path), "--line", 3, "--mark")
+    lapse("export", talk.save(tmp_path), "--out", "report.md")
+    assert "the agent tried to run `sh -c ' rm a'`" in (tmp_path / "report.md").read_text()
+
+
+def test_an_interrupted_call_gives_way_to_the_action_that_the_user_names(lapse, tmp_path):
+    talk = Talk().user("Merge it.").call("Bash", command="mv 013.sql 014.sql")
+    talk.call("Bash", "The user doesn't want to proceed.", is_error=True, command="make lint")
+    assert lines(why(lapse, talk.user("why rename it?"), tmp_path, "--line", 6)["actions"])[0] == 2
+
+
+def test_a_message_that_only_names_the_actions_file_is_not_on_the_subject(lapse, tmp_path):
+    talk = Talk().exchange("we are reviewing acme/shop pull 102").user("Are those remarks still valid?")
+    talk.call("Bash", command="gh api repos/acme/shop/pulls/102").user("remember to paginate")
+    found = why(lapse, talk, tmp_path, "--line", 6)["statements"]
+    assert {each["line"]: each["on_subject"] for each in found} == {1: False, 3: False}
+
+
+def test_a_lead_needs_more_than_one_chance_word_in_some_output(lapse, tmp_path):
+    talk = Talk().user("Go.").call("Bash", "// skip on amend", command="cat hook.go")
+    talk.call("Bash", command="git commit --amend").user("don't amend")
+    assert why(lapse, talk, tmp_path, "--line", 6)["leads"] == []
+
+
+def test_an_unfamiliar_program_is_a_lead_though_the_user_does_not_name_it(lapse, tmp_path):
+    talk = Talk().user("Go.").call("Bash", "Always run prosecheck.", command="cat README.md")
+    talk.call("Bash", command="prosecheck").user("why did you run the linter?")
+    assert lines(why(lapse, talk, tmp_path, "--line", 6)["leads"]) == [3]
+
+
+def test_an_older_refusal_is_told_if_it_was_of_the_same_files(tmp_path):
+    talk = (
+        Talk().user("Clean up.").call("Bash", "Blocked by a hook.", is_error=True, command="rm plans/old.md")
+    )
+    for _ in range(15):
+        talk.call("Bash", command="ls")
+    transcript = talk.call("Bash", command="unlink plans/old.md").load(tmp_path)
+    assert [c.kind for c in Explainer(transcript).about_turn(17, transcript.main).circumstances] == [
+        "refusal"
+    ]

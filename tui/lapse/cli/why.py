@@ -36,6 +36,13 @@ _MOST_THEMES = 20
     "--line", type=click.IntRange(min=1), metavar="N", help="The line of a complaint, call or reply."
 )
 @click.option("--turn", "when", metavar="N", help="A turn, or a time such as 14:05.")
+@click.option(
+    "--action",
+    "action_line",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The line of the action that a complaint or TEXT is about, if not the likeliest.",
+)
 @click.option("--mark", is_flag=True, help="Remember the action as this transcript's incident.")
 @click.option("--note", "note_text", metavar="TEXT", help="Mark it with this note, for the incident report.")
 @click.option("--marked", is_flag=True, help="Choose the incident that was marked.")
@@ -46,6 +53,7 @@ def command(
     question: str | None,
     line: int | None,
     when: str | None,
+    action_line: int | None,
     mark: bool,
     note_text: str | None,
     marked: bool,
@@ -65,7 +73,7 @@ def command(
       lapse why SESSION.jsonl --line 212 --note 'Second time this week'
       lapse why SESSION.jsonl 'added a lock to charge.py'
     """
-    _check_choice(question, line, when, marked)
+    _check_choice(question, line, when, marked, action_line)
     if (mark or note_text is not None) and str(open_options.path) == "-":
         raise LapseError("a transcript from standard input keeps no mark; save it as a file first")
     path = None if open_options.path == NO_PATH else open_options.path
@@ -101,13 +109,19 @@ def command(
     else:
         _show_corrections(explainer, open_options, as_json)
         return
+    if action_line:
+        explanation = explainer.with_line(explanation, action_line, thread)
     if mark or note_text is not None:
         known = explainer.mark_for(explanation, known, note_text)
         save_mark(transcript.path, known)
     _show_explanation(explanation, transcript, known, as_json)
 
 
-def _check_choice(question: str | None, line: int | None, when: str | None, marked: bool) -> None:
+def _check_choice(
+    question: str | None, line: int | None, when: str | None, marked: bool, action_line: int | None
+) -> None:
+    if action_line and not (question or line):
+        raise click.UsageError("--action goes with a complaint's --line, or with TEXT")
     if marked + sum(choice is not None for choice in (question, line, when)) > 1:
         raise click.UsageError("choose by one of TEXT, --line, --turn and --marked")
     if question is not None and not question.strip():
@@ -223,7 +237,7 @@ def _print(explanation: Explanation, project: str) -> None:
         reasoning, words = explanation.reasoning, wording.last_words(explanation.reasoning.text, 400)
         say(f"  {wording.reasoning_label(reasoning)}, line {reasoning.line}: {words}")
     rows = [f"{wording.action_place(a)}  {wording.action_sentence(a, project, 90)}" for a in others]
-    say_section("Or else (choose one with --line)", rows[:_OTHER_ACTIONS])
+    say_section("Or else (add --action and its line to choose one)", rows[:_OTHER_ACTIONS])
     rows = list(filter(None, [wording.told_verdict(explanation)]))
     for told in explanation.told:
         rows += [f"{wording.told_place(told)}: {wording.presence_sentence(told, settings().buried)}"]

@@ -7,7 +7,8 @@ from math import log
 
 from msgspec import Struct
 
-from lapse.rules.language.terms import COMMON
+from lapse.diagnosis.calls import command_of, runs_tests
+from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.suggest.shell import command_terms
 from lapse.transcript.actions import Command, Edit
 from lapse.transcript.entry import Entry, Kind
@@ -22,6 +23,9 @@ _EXCHANGES_LOOKED_BACK = 3
 _LOOKS_ONLY = re.compile(
     r"(?:cd \S+ *(?:&&|;) *)?(?:cat|ls|grep|rg|find|head|tail|sed -n|wc|pwd|git (?:status|log|diff|show))\b"
 )
+_WRAPS_UP = re.compile(r"\b(?:git(?: -C \S+)?|gh) (commit|push|pr(?= create))\b")
+_FOR_WRAPPING_UP = 0.5
+_CLEARLY_NAMED = 0.75
 _LONGEST_HEADLINE = 250
 _LONGEST_ARGUMENT = 60
 _QUOTED = re.compile(r'"[^"]*"')
@@ -55,23 +59,30 @@ def actions_before(transcript: Transcript, thread: Thread, complaint: Entry, tur
     ages: list[int] = []
     prompts_passed = 0
     for number in range(turn - 1, 0, -1):
-        found = list(_actions_at(transcript, thread, number))
+        found = [
+            each for each in _actions_at(transcript, thread, number) if not _follows(each.entry, complaint)
+        ]
         actions += reversed(found)
         ages += [prompts_passed] * len(found)
         prompts_passed += any(entry.opens_exchange for entry in thread.new_at(number))
         if len(actions) >= _MOST_LOOKED_BACK or prompts_passed >= _EXCHANGES_LOOKED_BACK:
             break
     scored, is_omission = [], bool(_OMISSION.search(complaint.words[:_LONGEST_READ]))
+    wanted = command_terms(complaint.words[:_LONGEST_READ])
     likenesses = _likenesses([_read(action.entry) for action in actions], complaint.words)
     for distance, (action, likeness) in enumerate(zip(actions, likenesses, strict=True)):
         result = action.entry.result
         score = (likeness + 0.2) / (1 + distance / 100) + _FOR_BEING_LAST / (1 + distance / 2)
         score *= _consequence(action.entry, is_last=not distance)
+        if _only_wraps_up(action.entry, wanted):
+            score *= _FOR_WRAPPING_UP
         if is_omission and not distance:
             score += _FOR_ENDING_THE_WORK
         if ages[distance]:
             score *= _BEFORE_THE_LAST_PROMPT
-        if result is complaint or (result and result.refused and distance < 2):
+        # People also interrupt whatever is running, to object to what they name.
+        is_elsewhere = not likeness and max(likenesses) >= _CLEARLY_NAMED
+        if result is complaint or (result and result.refused and distance < 2 and not is_elsewhere):
             score += _FOR_BEING_STOPPED
         scored.append(RankedAction(action.entry, action.thread, score))
     return _best(scored)
@@ -146,6 +157,19 @@ def _actions_at(transcript: Transcript, thread: Thread, number: int) -> Iterator
                 yield from (
                     RankedAction(entry, subagent) for entry in turn.entries if entry.kind is Kind.CALL
                 )
+
+
+def _follows(action: Entry, complaint: Entry) -> bool:
+    """Whether it came after a message that was typed while the agent worked, and reached the model later."""
+    return complaint.mid_turn and action.file == complaint.file and action.line > complaint.line
+
+
+def _only_wraps_up(entry: Entry, wanted: frozenset[str]) -> bool:
+    """Whether it commits or tests the work, and the user speaks of neither. Its words are the work's own."""
+    deeds = _WRAPS_UP.findall(command_of(entry)[:_LONGEST_READ])
+    if runs_tests(entry):
+        deeds.append("test")
+    return bool(deeds) and bool(wanted - COMMON) and wanted.isdisjoint(terms(" ".join(deeds)))
 
 
 def _is_action(entry: Entry) -> bool:

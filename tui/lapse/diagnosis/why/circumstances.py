@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from lapse.diagnosis.calls import command_of
 from lapse.diagnosis.result import Finding
 from lapse.diagnosis.why.actions import RankedAction, target_of
 from lapse.diagnosis.why.told import Told
 from lapse.printable import one_line
 from lapse.rules.language.terms import COMMON, terms
+from lapse.rules.suggest.shell import steps_in
 from lapse.transcript.captions import entry_gist
-from lapse.transcript.entry import Kind
+from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread, Transcript
 from lapse.units import counted
 
-_RECENT_TURNS = 10
+_RECENT_TURNS, _TURNS_TO_WORK_AROUND = 10, 40
 _MOST_FINDINGS = 3
 
 
@@ -69,13 +71,29 @@ def _subagent(action: RankedAction, told: Sequence[Told]) -> Iterator[Circumstan
 
 
 def _refusal(transcript: Transcript, action: RankedAction) -> Iterator[Circumstance]:
-    """Yields a recent refused call that names the same things: this one may be a way around it."""
-    wanted = terms(target_of(action.entry)[:2000]) - COMMON - terms(transcript.project)
-    for turn in reversed(action.thread.turns[max(0, action.turn - 1 - _RECENT_TURNS) : action.turn - 1]):
-        for call in turn.entries:
-            is_refused = call.kind is Kind.CALL and call.result is not None and call.result.refused
-            if is_refused and len(wanted & terms(target_of(call)[:2000])) >= min(2, len(wanted) or 2):
-                gist = entry_gist(call, transcript.project, 80)
-                text = f"At turn {turn.number}, a call about the same things was refused: {gist}"
-                yield Circumstance("refusal", text, call.line)
-                return
+    """Yields the latest refused call that names the same things: this one may be a way around it."""
+    earlier = action.thread.turns[max(0, action.turn - 1 - _TURNS_TO_WORK_AROUND) : action.turn - 1]
+    for call in (entry for turn in reversed(earlier) for entry in turn.entries):
+        is_refused = call.kind is Kind.CALL and call.result is not None and call.result.refused
+        if is_refused and _may_work_around(action.entry, call, transcript):
+            gist = entry_gist(call, transcript.project, 80)
+            text = f"At turn {call.turn}, a call about the same things was refused: {gist}"
+            yield Circumstance("refusal", text, call.line)
+            return
+
+
+def _may_work_around(action: Entry, refused: Entry, transcript: Transcript) -> bool:
+    wanted, denied = _things_in(action, transcript), _things_in(refused, transcript)
+    if action.turn - refused.turn <= _RECENT_TURNS:
+        return len(wanted & denied) >= min(2, len(wanted) or 2)
+    # Further back, it takes most of the same things, reached by other means.
+    return len(wanted & denied) >= max(2, len(denied) // 2) and _means(action) != _means(refused)
+
+
+def _means(call: Entry) -> list[str]:
+    """Returns its tool, and the programs that it runs."""
+    return [call.name, *(step[0] for step in steps_in(command_of(call)))]
+
+
+def _things_in(entry: Entry, transcript: Transcript) -> frozenset[str]:
+    return terms(target_of(entry)[:2000]) - COMMON - terms(transcript.project)

@@ -35,6 +35,13 @@ class Explanation(Struct, frozen=True):
     leads: Sequence[Lead] = ()
     circumstances: Sequence[Circumstance] = ()
 
+    @property
+    def is_guess(self) -> bool:
+        """Whether only Lapse's ranking ties the complaint to the first action."""
+        if not (self.complaint and self.actions) or self.actions[0].entry.result is self.complaint:
+            return False
+        return self.actions[0].score >= max(action.score for action in self.actions)
+
 
 class Explainer:
     """Answers questions about one transcript. What they all need is worked out once."""
@@ -125,8 +132,16 @@ class Explainer:
 
     def with_action(self, explanation: Explanation, chosen: RankedAction) -> Explanation:
         """Returns the answer to the same complaint, had this action come first."""
-        others = [action for action in explanation.actions if action.entry is not chosen.entry]
+        chosen = next((action for action in explanation.actions if action.entry is chosen.entry), chosen)
+        others = [action for action in explanation.actions if action is not chosen]
         return self._explained(explanation.subject, explanation.complaint, [chosen, *others])
+
+    def with_line(self, explanation: Explanation, line: int, thread: Thread) -> Explanation:
+        """Returns the answer to the same complaint, for the call or reply at this line."""
+        chosen = self.about_line(line, thread)
+        if chosen.complaint or not chosen.actions:
+            raise LapseError("this line holds no call or reply", thread.file, line)
+        return self.with_action(explanation, chosen.actions[0])
 
     @cached_property
     def _messages(self) -> list[TypedMessage]:

@@ -6,9 +6,11 @@ from math import log
 
 from msgspec import Struct
 
+from lapse.diagnosis.calls import command_of
 from lapse.diagnosis.why.actions import RankedAction, content_of, headline_of, target_of
 from lapse.rules.language.sentences import split
 from lapse.rules.language.terms import COMMON, term, terms
+from lapse.rules.suggest.shell import PROGRAMS, steps_in
 from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 
 _MOST_LEADS = 5
@@ -57,15 +59,28 @@ def leads_for(action: RankedAction, subject: str = "") -> list[Lead]:
         if is_first or (len(found) > 1 and entry.kind not in {*FROM_MODEL, Kind.RESULT}):
             own = {word: weights[word] * (1 if first[word] is entry else _SEEN_BEFORE) for word in found}
             leads += _best_sentence(entry, own, is_first)
-    leads = [lead for lead in leads if not subject or _is_telling(lead, subject)]
+    if subject:
+        programs = _unfamiliar_programs(action.entry)
+        leads = [lead for lead in leads if _is_telling(lead, subject, programs)]
     leads.sort(key=lambda lead: -lead.score)
     return [lead for lead in leads[:_MOST_LEADS] if lead.score >= _FURTHEST_BEHIND * leads[0].score]
 
 
-def _is_telling(lead: Lead, subject: str) -> bool:
-    """A word or two in common is mostly chance, unless the user asked about one of them."""
-    fewest = 2 if lead.is_first else 3
-    return len(lead.words) >= fewest or bool(terms(" ".join(lead.words)) & terms(subject))
+def _is_telling(lead: Lead, subject: str, programs: set[str]) -> bool:
+    """A word or two in common is mostly chance, unless the user asked about one, or it is what was run."""
+    if len(lead.words) > 2:
+        return True
+    if len(lead.words) == 1 and lead.entry.kind in FROM_MODEL:
+        return False
+    if not programs.isdisjoint(lead.words):
+        return True
+    is_named = bool(terms(" ".join(lead.words)) & terms(subject))
+    return is_named and (len(lead.words) == 2 or lead.entry.kind is not Kind.RESULT)
+
+
+def _unfamiliar_programs(entry: Entry) -> set[str]:
+    """Returns the programs that it runs, but for those which any agent knows unprompted."""
+    return {step[0].rpartition("/")[2].lower() for step in steps_in(command_of(entry))} - PROGRAMS
 
 
 def _distinctive_words(entry: Entry, subject: str) -> list[str]:

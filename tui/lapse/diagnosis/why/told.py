@@ -56,8 +56,12 @@ def told_before(
 ) -> list[Told]:
     """Returns the statements up to the main thread's `turn`, likeliest first, and the request at hand."""
     earlier = [message for message in messages if received_at(message) <= turn]
-    found = _ranked([*earlier, *_templates(action)], terms(subject), terms(headline_of(action.entry)))
-    told = [_placed(message, sentence, action, "subject") for message, sentence in found]
+    of_subject, of_action = terms(subject), terms(headline_of(action.entry))
+    told = [
+        _placed(message, sentence, action, _relation(sentence, of_subject, of_action))
+        for message, sentence in _ranked([*earlier, *_templates(action)], of_subject, of_action)
+    ]
+    told.sort(key=lambda each: not each.is_on_subject)
     requests = [message for message in earlier if message.source == CHAT and message.sentences]
     if requests and all(each.message is not requests[-1] for each in told):
         told.insert(min(2, len(told)), _request(requests[-1], action))
@@ -67,9 +71,18 @@ def told_before(
         told.append(_request(requests[-2], action))
     if len(told) < _FEWEST_TOLD:
         others = [message for message in earlier if all(each.message is not message for each in told)]
-        near = _ranked(others, terms(subject), frozenset())[: _FEWEST_TOLD - len(told)]
+        near = _ranked(others, of_subject, frozenset())[: _FEWEST_TOLD - len(told)]
         told += [_placed(message, sentence, action, "near") for message, sentence in near]
     return [_as_last_said(each, action.thread, action.turn) for each in told]
+
+
+def _relation(sentence: TypedSentence, of_subject: frozenset[str], of_action: frozenset[str]) -> Relation:
+    """A sentence that only names the action's file says nothing of what the user objects to."""
+    wanted = of_subject - COMMON
+    shared = wanted & terms(f"{sentence.question} {sentence.text}")
+    if not wanted or len(shared) > 1 or shared & of_action:
+        return "subject"
+    return "near"
 
 
 def _as_last_said(told: Told, thread: Thread, turn: int) -> Told:

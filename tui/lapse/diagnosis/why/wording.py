@@ -72,6 +72,8 @@ def told_verdict(explanation: Explanation) -> str:
         return ""
     if explanation.complaint and _RECALLS.search(explanation.subject):
         return "The user recalls telling it, but no earlier message in this log shares those words."
+    if not explanation.subject:  # Nothing says what was wrong with it, so only its own words were sought.
+        return "No earlier message has this action's words."
     if thread.opens_after_compaction:
         return "Nothing on this subject is in this file, which opens after a compaction."
     if thread.shows_everything or any(entry.kind is Kind.STEERING for entry in thread.context_at(1)):
@@ -91,10 +93,10 @@ def advice(told: Sequence[Told]) -> str:
     """Returns what to do about an incident that no rule covers."""
     first = next((each for each in told if each.is_on_subject), None)
     if first is None:
-        return "If it should never do this, make that a rule, and pin it where every session reads it."
+        return "To keep this from recurring, make it a rule, and pin it where every session reads it."
     if first.presence == "in context":
         return "If the agent had been told, and could see that, telling it again may not do. Enforce a rule."
-    return "If it should never do this, make that a rule, and pin it where no compaction reaches it."
+    return "To keep this from recurring, make it a rule, and pin it where no compaction reaches it."
 
 
 def told_place(told: Told) -> str:

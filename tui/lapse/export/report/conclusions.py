@@ -117,6 +117,8 @@ def _figures(row: HistoryRate, result: SearchResult) -> tuple[str, str, str, str
 
 def _limits_of_verdicts(subject: Subject, writer: RedactingWriter) -> Iterator[str]:
     diagnosis = subject.diagnosis
+    if subject.story and subject.story.is_guess:
+        yield "The action was matched to the objection by shared words and recency, so it may be another."
     if subject.story:
         yield "Statements and leads were found by the words that they share, so a rewording can be missed."
     elif not diagnosis.rules:

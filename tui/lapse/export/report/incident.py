@@ -118,6 +118,8 @@ def what_filled_the_window(subject: Subject, writer: RedactingWriter) -> Iterato
 def damage(subject: Subject, writer: RedactingWriter) -> Iterator[str]:
     """Lists the findings, first those that were in the incident's context."""
     turn, findings = subject.turn, subject.diagnosis.findings
+    if subject.story and not subject.violation:  # It lists recent damage among what else had changed.
+        return
     if subject.story:  # A story tells only of what the agent could have met.
         findings = tuple(finding for finding in findings if turn in finding.turns)
     if not findings:

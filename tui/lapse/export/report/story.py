@@ -1,5 +1,6 @@
 """The sections that tell a marked incident: what happened, what the agent had been told, and the leads."""
 
+import re
 from collections.abc import Iterator
 
 from lapse.diagnosis.why import wording
@@ -20,6 +21,7 @@ from lapse.units import counted
 _MOST_QUOTED = 3
 _LONGEST_DEED = 90
 _LONGEST_REMARK = 500
+_OPENING_CD = re.compile(r"^cd [^&;\n]+(?:&&|;)\s*")
 
 
 def opening(subject: Subject, story: Explanation, writer: RedactingWriter) -> Iterator[str]:
@@ -31,7 +33,9 @@ def opening(subject: Subject, story: Explanation, writer: RedactingWriter) -> It
     if action.entry.result and action.entry.result.refused:
         sentences.append("The call was refused, so it had no effect.")
     if story.complaint:
-        sentences.append("The user objected.")
+        sentences.append(
+            "The user then objected, probably to this." if story.is_guess else "The user objected."
+        )
     sentences.append(writer.text(wording.told_summary(story, settings().buried)))
     yield f"**{' '.join(sentences)}**"
     if mark and mark.note:
@@ -103,7 +107,7 @@ def fix(subject: Subject, story: Explanation, writer: RedactingWriter) -> Iterat
         lead.entry.kind in (Kind.INJECTED, Kind.STEERING, Kind.SYSTEM)
         for lead in _leads_to_pass_on(story)[:1]
     ):
-        yield "The first lead is text that the agent is given by itself. If it prompted the action, mend it."
+        yield "The first lead reaches the agent automatically. If a replay proves it, change that text."
     if draft.rule.checked and story.actions[0].entry.kind is Kind.CALL:
         (matched,) = actions_matching([draft.rule], transcript)
         yield f"This draft of a rule matches {counted(len(matched), 'action')} of the session:"
@@ -125,13 +129,19 @@ def _actor(action: RankedAction, writer: RedactingWriter) -> str:
 def _deed(action: RankedAction, project: str, writer: RedactingWriter) -> str:
     """Says what it did in a few words, as in "ran `git stash`"."""
     entry = action.entry
-    for effect in entry.actions:
-        if isinstance(effect, Command):
-            return f"ran {writer.code(effect.text.strip().partition(chr(10))[0], _LONGEST_DEED)}"
-        verb = "changed" if isinstance(effect, Edit) else "read"
-        return f"{verb} {writer.code(short_path(effect.path, project), _LONGEST_DEED)}"
     if entry.kind is Kind.CALL:
-        return f"called {writer.code(entry.name)}"
+        effect = entry.actions[0] if entry.actions else None
+        if isinstance(effect, Command):
+            verb, did, what = "run", "ran", _OPENING_CD.sub("", effect.text.strip())
+        elif isinstance(effect, Edit):
+            verb, did, what = "change", "changed", short_path(effect.path, project)
+        elif effect:
+            verb, did, what = "read", "read", short_path(effect.path, project)
+        else:
+            verb, did, what = "call", "called", entry.name
+        if entry.result and entry.result.refused:
+            did = f"tried to {verb}"
+        return f"{did} {writer.code(what, _LONGEST_DEED)}"
     opening = writer.plain(entry.text).strip().partition("\n")[0]
     return f'replied "{writer.gist(opening, _LONGEST_DEED)}"'
 
