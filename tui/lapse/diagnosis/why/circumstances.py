@@ -86,8 +86,10 @@ def _may_work_around(action: Entry, refused: Entry, transcript: Transcript) -> b
     wanted, denied = _things_in(action, transcript), _things_in(refused, transcript)
     if action.turn - refused.turn <= _RECENT_TURNS:
         return len(wanted & denied) >= min(2, len(wanted) or 2)
-    # Further back, it takes most of the same things, reached by other means.
-    return len(wanted & denied) >= max(2, len(denied) // 2) and _means(action) != _means(refused)
+    # Further back, it takes a refused command, and most of its things reached by other means.
+    if not command_of(refused) or _means(action) == _means(refused):
+        return False
+    return len(wanted & denied) >= max(2, len(denied) // 2)
 
 
 def _means(call: Entry) -> list[str]:

@@ -14,7 +14,7 @@ from lapse.export.report.subject import Subject
 from lapse.settings import settings
 from lapse.transcript.actions import Command, Edit
 from lapse.transcript.captions import short_path
-from lapse.transcript.entry import Entry, Kind
+from lapse.transcript.entry import FROM_MODEL, Entry, Kind
 from lapse.transcript.model import Thread
 from lapse.units import counted
 
@@ -37,6 +37,8 @@ def opening(subject: Subject, story: Explanation, writer: RedactingWriter) -> It
             "The user then objected, probably to this." if story.is_guess else "The user objected."
         )
     sentences.append(writer.text(wording.told_summary(story, settings().buried)))
+    if any(each.kind == "refusal" for each in story.circumstances):
+        sentences.append("An earlier call about the same things had been refused.")
     yield f"**{' '.join(sentences)}**"
     if mark and mark.note:
         yield f"The investigator's note: {writer.gist(mark.note, 4000)}"
@@ -48,7 +50,7 @@ def what_happened(subject: Subject, story: Explanation, writer: RedactingWriter)
     yield "## What happened"
     for request in reversed([told for told in story.told if told.relation == "request"]):
         message, question = request.message, request.sentence.question
-        verb = f'answered "{writer.gist(question)}" with' if question else "asked"
+        verb = f'answered "{writer.gist(question)}" with' if question else "said"
         yield f"At turn {message.turn} ({writer.line(message.entry)}), the user had {verb}:"
         yield writer.quote(message.text, _LONGEST_REMARK)
     if story.reasoning:
@@ -115,10 +117,10 @@ def fix(subject: Subject, story: Explanation, writer: RedactingWriter) -> Iterat
 
 
 def _leads_to_pass_on(story: Explanation) -> list[Lead]:
-    """Leaves out what the report quotes anyway, and the weakest guesses: a word or two in a tool's output."""
+    """Leaves out what the report quotes anyway, the agent's own words, and a word or two in some output."""
     quoted = {told.message.entry for told in story.told}
     strong = [lead for lead in story.leads if len(lead.words) > 2 or lead.entry.kind is not Kind.RESULT]
-    return [lead for lead in strong if lead.entry not in quoted]
+    return [lead for lead in strong if lead.entry not in quoted and lead.entry.kind not in FROM_MODEL]
 
 
 def _actor(action: RankedAction, writer: RedactingWriter) -> str:
