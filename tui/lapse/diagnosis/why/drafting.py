@@ -44,7 +44,7 @@ class RuleDraft(Struct, frozen=True):
         """The breadths, after one that forbids nothing if the rule is drafted so."""
         if self.rule.checked or not self.breadths:
             return self.breadths
-        return [Breadth("nothing, and keep just the words", Forbid()), *self.breadths]
+        return [Breadth("nothing: only keep the rule in the context", Forbid()), *self.breadths]
 
     @property
     def against_recurrence(self) -> Rule:
