@@ -26,6 +26,7 @@ _LOOKS_ONLY = re.compile(
 _WRAPS_UP = re.compile(r"\b(?:git(?: -C \S+)?|gh) (commit|push|pr(?= create))\b")
 _FOR_WRAPPING_UP = 0.5
 _CLEARLY_NAMED = 0.75
+"""About the likeness of an action whose command has one rare word of the complaint."""
 _LONGEST_HEADLINE = 250
 _LONGEST_ARGUMENT = 60
 _QUOTED = re.compile(r'"[^"]*"')
@@ -59,9 +60,7 @@ def actions_before(transcript: Transcript, thread: Thread, complaint: Entry, tur
     ages: list[int] = []
     prompts_passed = 0
     for number in range(turn - 1, 0, -1):
-        found = [
-            each for each in _actions_at(transcript, thread, number) if not _follows(each.entry, complaint)
-        ]
+        found = [a for a in _actions_at(transcript, thread, number) if not _follows(a.entry, complaint)]
         actions += reversed(found)
         ages += [prompts_passed] * len(found)
         prompts_passed += any(entry.opens_exchange for entry in thread.new_at(number))

@@ -71,19 +71,18 @@ def draft_rule(
     explanation: Explanation, project: str, taken: Collection[str] = (), line: str = ""
 ) -> RuleDraft:
     """`taken` has the ids in use, and `line` is the one that the user chose in the action, if any."""
-    action, words = explanation.actions[0].entry, terms(explanation.subject) - COMMON
-    sentences = [sentence.text for sentence in typed_in(explanation.subject)] if explanation.complaint else []
-    naming = [text for text in sentences[:_MOST_SENTENCES] if _objects_to(action, text, project)]
-    said = plainest_objection(naming or sentences, terms(headline_of(action)) - COMMON)
-    breadths = breadths_of(action, project, objected_terms(said) if naming else words, line)
-    best, claim = best_of(breadths), Claim(said)
-    # With no complaint the user chose the action itself, and a bare "what are you doing?" is about all of it.
-    is_pointed_at = (
-        line or not explanation.complaint or (claim.asks and not words and action.kind is Kind.CALL)
-    )
-    if best and (naming or is_pointed_at):
+    action, named = explanation.actions[0].entry, terms(explanation.subject) - COMMON
+    said, names_the_action = _objection(explanation, project)
+    claim = Claim(said)
+    if names_the_action:
+        named = objected_terms(said)
+    breadths = breadths_of(action, project, named, line)
+    best = best_of(breadths)
+    is_chosen = bool(line) or not explanation.complaint
+    is_outcry = claim.asks and not named and action.kind is Kind.CALL  # "What are you doing?"
+    if best and (names_the_action or is_chosen or is_outcry):
         # "Don't stash" is a rule as it stands. "Why did you stash?" is not.
-        is_a_rule = naming and claim.forbids and not claim.asks
+        is_a_rule = names_the_action and claim.forbids and not claim.asks
         rule = replace(rule_from_text(said if is_a_rule else _text_for(best), taken), forbid=best.forbid)
     else:
         is_a_rule = not claim.asks and rule_chance(said) >= 1 / 2
@@ -97,6 +96,16 @@ def adding_command(rule: Rule) -> str:
     """Returns the command line that adds a drafted rule to the ledger."""
     flags = [f"{_FLAGS[key]}={value}" for key, values in asdict(rule.forbid).items() for value in values]
     return shlex.join(["lapse", "rules", "add", *flags, "--", rule.text])
+
+
+def _objection(explanation: Explanation, project: str) -> tuple[str, bool]:
+    """Returns the complaint's plainest sentence, and whether it names what a pattern could forbid."""
+    if not explanation.complaint:
+        return "", False
+    action = explanation.actions[0].entry
+    sentences = [sentence.text for sentence in typed_in(explanation.subject)][:_MOST_SENTENCES]
+    naming = [text for text in sentences if _objects_to(action, text, project)]
+    return plainest_objection(naming or sentences, terms(headline_of(action)) - COMMON), bool(naming)
 
 
 def _objects_to(action: Entry, sentence: str, project: str) -> bool:
