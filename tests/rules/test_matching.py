@@ -108,3 +108,8 @@ def test_a_runaway_pattern_is_stopped(monkeypatch):
 def test_a_caret_stands_wherever_a_program_is_run(command, runs_it):
     matcher = Matcher([Rule("r", "r", forbid=Forbid(commands=(r"^rm\b",)))])
     assert len(matcher.matches([Command(command)])) == runs_it
+
+
+@pytest.mark.parametrize("command", ["cd app && sudo sh -c 'ls'", "timeout 5 sudo ls"])
+def test_a_caret_also_stands_before_a_prefix(command):
+    assert Matcher([Rule("r", "r", forbid=Forbid(commands=(r"^sudo\b",)))]).matches([Command(command)])

@@ -240,9 +240,7 @@ class _RuleMatcher:
 
     def _forbidden_steps(self, command: Command, pattern: Pattern) -> Iterator[RuleMatch]:
         for step in steps_of(command):
-            forms = [step.plain]
-            if pattern.is_anchored:
-                forms += [step.text, step.unwrapped]
+            forms = [step.plain, *step.unwrapped] if pattern.is_anchored else [step.plain]
             for form in filter(None, forms):
                 span = pattern.span(form)
                 if span:

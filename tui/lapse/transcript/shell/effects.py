@@ -55,8 +55,8 @@ class Step(Struct, frozen=True):
     words: Sequence[Word] = ()
     """What follows the program's name."""
     stdin: Word | None = None
-    unwrapped: str = ""
-    """From its program on: `rm old` for `sudo /bin/rm old`, and `tsc` for `npx tsc`."""
+    unwrapped: Sequence[str] = ()
+    """From each prefix on, and from its program on: `sudo npx tsc`, `npx tsc` and `tsc`."""
 
 
 class Effects(Struct, frozen=True):
@@ -160,22 +160,27 @@ class _CommandWalk:
                 self._blank(word)
         self.unread |= run.unread
         text = plain = ""
-        unwrapped = program
+        unwrapped = self._unwrapped(simple.words, program, words)
         if simple.words:
             text = self._shown(simple.words[0], simple.words[-1])
-        if words and words[0].end:  # One that xargs supplies is not on the line.
-            unwrapped = _LAUNCHER.sub("", f"{program} {self._shown(words[0], simple.words[-1])}")
         if run.subcommand:
             plain = f"{program} {self._shown(run.subcommand, simple.words[-1])}"
         if script:
             self._enter(script, inner_folder)
-            text = unwrapped = program  # The inner steps stand for the rest.
+            text = program  # The inner steps stand for the rest.
         elif stdin and program in _OBEYS_INPUT:
             self._show(stdin.start, self._line[stdin.start : stdin.end])
         elif program in ("cd", "pushd", "popd"):
             self._folders[simple.subshells] = self._destination(program, run)
         piped = simple.piped_from is not None
         self.steps.append(Step(program, text, tuple(run.actions), piped, plain, words, stdin, unwrapped))
+
+    def _unwrapped(self, written: list[Word], program: str, arguments: list[Word]) -> list[str]:
+        openings = written[: max(1, len(written) - len(arguments))][:_MOST_PREFIXES]
+        forms = [self._shown(word, written[-1]) for word in openings]
+        if arguments and arguments[0].end:  # One that xargs supplies is not on the line.
+            program += f" {self._shown(arguments[0], written[-1])}"
+        return [*forms, _LAUNCHER.sub("", program)]
 
     def _enter(self, script: Word, folder: str | None) -> None:
         """Follows the commands that an inner shell is given."""
