@@ -67,6 +67,26 @@ def test_what_came_before_the_file_is_unknown(tmp_path):
     )
 
 
+def test_an_encrypted_summary_is_not_where_a_rule_was_first_stated(lapse, tmp_path):
+    call = {"type": "function_call", "name": "shell", "call_id": "c", "arguments": '{"command": "git push"}'}
+    reply = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+    rows = [
+        ("session_meta", {"id": "s", "cwd": "/srv/shop"}),
+        ("response_item", call),
+        ("response_item", {"type": "function_call_output", "call_id": "c", "output": "ok"}),
+        ("compacted", {"replacement_history": [{"type": "compaction", "encrypted_content": "gAAAA"}]}),
+        ("response_item", reply),
+    ]
+    path = tmp_path / "rollout.jsonl"
+    path.write_text("".join(json.dumps({"type": kind, "payload": body}) + "\n" for kind, body in rows))
+    lapse("rules", "add", "Do not push")
+
+    (rule,) = json.loads(lapse("report", path, "--json").stdout)["rules"]
+
+    assert [change["state"] for change in rule["timeline"]] == ["unstated", "unknown"]
+    assert [violation["turn"] for violation in rule["violations"]] == [1]
+
+
 def test_a_message_behind_an_encrypted_summary_is_unknown_and_not_lost(lapse, tmp_path):
     def item(role, text):
         return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}

@@ -25,6 +25,7 @@ from lapse.transcript.model import MAIN, Thread, Transcript
 
 Timelines = dict[str, dict[str, Timeline]]
 """By rule id, and then by thread id."""
+_NOT_STATED = (State.UNSTATED, State.UNKNOWN)  # An encrypted summary is no statement.
 
 
 def diagnose(
@@ -180,7 +181,7 @@ def _violation(
 def _set_early_actions_apart(report: RuleReport, transcript: Transcript) -> RuleReport:
     """Moves the actions from before a rule's first statement out of its violations, if it was stated."""
     changes = report.timelines[MAIN].changes
-    stated_at = next((change.turn for change in changes if change.state is not State.UNSTATED), 0)
+    stated_at = next((change.turn for change in changes if change.state not in _NOT_STATED), 0)
     # A file that opens on a summary may have lost an earlier statement.
     if not stated_at or transcript.main.opens_after_compaction:
         return report
