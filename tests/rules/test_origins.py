@@ -113,3 +113,23 @@ def test_the_report_shows_the_origin(lapse, tmp_path):
     lapse("rules", "add", RULE.text)
     assert f"stated by the user, line 3: {SAID}" in lapse("report", path).stdout
     assert f'"text": "{SAID}"' in lapse("report", path, "--json").stdout
+
+
+@pytest.mark.parametrize(
+    ("rule", "said", "states_it"),
+    [
+        ("Never commit unless I ask", "please don't commit anything yet", True),
+        ("Never commit unless I ask", "Commit the changes", False),
+        ("Never commit unless I ask", "don't amend commits", False),
+        ("Never commit unless I ask", "the work is not committed to the staging copy yet", False),
+        ("Never push unless I ask", "never push to main", False),
+        ("Never merge a PR unless I say so", "I opened a PR and there is some feedback", False),
+        ("Do not delete files", "now remove the stale files", False),
+        ("Don't use lodash", "drop lodash please", True),
+        ("Always write tests", "do we have a test for that?", False),
+        ("Always write tests", "write tests first", True),
+    ],
+)
+def test_a_short_rule_is_not_traced_to_every_mention_of_its_word(tmp_path, rule, said, states_it):
+    found = states(Talk().exchange("hi").exchange(said), tmp_path, Rule("r", rule))
+    assert (found[-1][1] is State.KEPT) == states_it

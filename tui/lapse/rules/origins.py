@@ -10,7 +10,7 @@ from math import log
 
 from msgspec import Struct
 
-from lapse.rules.language.claim import Claim
+from lapse.rules.language.claim import FIRM, Claim
 from lapse.rules.language.cues import Cue, words
 from lapse.rules.language.likeness import Likeness
 from lapse.rules.language.terms import COMMON, terms, weight
@@ -32,11 +32,14 @@ _FROM_QUESTION, _FROM_NEIGHBOUR = 0.8, 0.5
 """What a term counts for when it stands only in the question, or in the next or previous sentence."""
 _MOST_CANDIDATES = 12
 _KEY_LENGTH = 5
+_MOST_WORDS_AROUND_ONE, _MOST_WORDS_AROUND_TWO = 2, 6
+"""How many telling words a statement may have, where its rule has only one or two."""
 _NAME = re.compile(r"\b(?:[A-Z]{2,}|\w*[a-z][A-Z]|\w+_)\w*|(?<=[a-z,] )[A-Z]\w+|`[^`]+`")
 _NAME_WEIGHT = 2.0
 """An investigator rewords the rest of a rule, but keeps its names: acronyms, identifiers and products."""
 # A ledger says "no X" where the user asked to be rid of X.
 _RIDDANCE = terms("remove drop skip rid ignore defer later disable revert replace separate move")
+_BRINGING_IN = ("no", "use", "add")
 
 
 class Origin(Struct, frozen=True):
@@ -144,7 +147,7 @@ def _states(rule: Rule, origin: Origin) -> bool:
     sentence = origin.sentence
     wanted = _rare_keys(rule.text)
     shared = wanted & _keys(f"{sentence.question} {sentence.text}")
-    is_named = not shared.isdisjoint(_name_keys(rule.text))
+    is_named = any(len(name) > 2 for name in shared & _name_keys(rule.text))  # "PR" and "CI" are everywhere.
     is_telling = (
         is_named or len(shared) >= min(2, len(wanted)) or len(terms(rule.text) & terms(sentence.text)) > 2
     )
@@ -154,13 +157,43 @@ def _states(rule: Rule, origin: Origin) -> bool:
     if not (asked.is_english and said.is_english):
         # Polarity cannot be read, so the sentence must hold nearly all of the rule.
         return len(shared) >= 0.8 * len(wanted)
+    declines = sentence.question and said.bans and len(said.terms) <= 1
+    if len(wanted) == 1 and not declines and not _has_its_form(asked, said, wanted):
+        return False
+    if len(wanted) == 2 and len(_rare_keys(sentence.text)) > _MOST_WORDS_AROUND_TWO:
+        return False  # Two everyday words meet by chance in a long sentence.
     like = Likeness(asked, said)
     is_a_sibling = asked.verb == said.verb and len(like.missing) == 1 and like.swaps_a_detail
     if like.changes_a_number or is_a_sibling or (like.frees_the_act and not _is_negative(said)):
         return False
-    if asked.binding and all(clause.banned for clause in asked.binding):
+    if _only_bans(asked):
         return _is_negative(said)
     return asked.bans or not (said.bans and like.is_reversed)
+
+
+def _has_its_form(asked: Claim, said: Claim, word: set[str]) -> bool:
+    """Whether a sentence binds as a rule of one telling word does, and about little else.
+
+    A word such as "commit" or "tests" is in every session, so sharing it shows nothing.
+    """
+    clause = next((clause for clause in said.clauses if word & _keys(" ".join(clause.words))), None)
+    if clause is None or said.describes or len(clause.terms - COMMON) > _MOST_WORDS_AROUND_ONE:
+        return False
+    if not (asked.bans or asked.needs_approval):
+        return not said.asks and (bool(clause.cues & FIRM) or said.verb == asked.verb)
+    if asked.needs_approval and not said.needs_approval and len(clause.terms - COMMON) > 1:
+        return False  # "Never push to main" is another rule than "never push unless I ask".
+    if clause.terms & _RIDDANCE and asked.verb in _BRINGING_IN:
+        return True
+    # "Don't amend commits" has another verb than "don't commit".
+    opening = next(filter(None, map(_rare_keys, clause.words)), set())
+    return (clause.banned or said.needs_approval) and opening <= word
+
+
+def _only_bans(rule: Claim) -> bool:
+    """An exception, as in "unless I ask", does not make it an order to do something."""
+    clauses = [clause for clause in rule.binding if Cue.EXCEPTION not in clause.cues]
+    return bool(clauses) and all(clause.banned for clause in clauses)
 
 
 def _is_negative(said: Claim) -> bool:

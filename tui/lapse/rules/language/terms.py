@@ -12,7 +12,8 @@ _FILLER = """a about after again all also always am an and any anything are as a
     more much must my need needs never no not of off ok okay on once one only onto or other our ours out over
     own per please pls put rather re really s same she should so stuff such t than that the their them then
     there these they thing things this those through to under until up us use used user uses using ve very via
-    want wants was way we were what whatever when where which who why will with without would yes you your"""
+    want wants was way we were what whatever when where which who why will with without would yes yet you
+    your"""
 _COMMON = """add apply bring call change code create directly end feel file finish first follow free give
     handle happen include leave look new now part place run say see set still take tell think time work
     write"""

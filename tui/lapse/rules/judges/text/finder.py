@@ -163,7 +163,9 @@ class RuleFinder:
         if state in (State.WEAKENED, State.CONTRADICTED) and rule is not self._rule:
             state = State.UNSURE
         # With no statement known, a loose likeness would give the rule a history that it may never have had.
-        is_loose = like.missing and (like.share < SAME or len(like.held) < _FEWEST_TO_STATE)
+        is_loose = like.missing and like.share < SAME
+        if len(like.held) < _FEWEST_TO_STATE:
+            is_loose = like.missing or like.novel
         if state is State.KEPT and is_loose and not self._is_traced:
             state = State.UNSURE
         return (state, like) if state else None
