@@ -150,3 +150,14 @@ def test_report_and_context_tell_the_same_of_a_compaction(lapse, tmp_path):
         assert "lost, line 3: Draw the logo" in text
         assert 'no user gave this instruction, line 6: "Do not open pull requests."' in text
         assert "no-lock hangs on a quotation alone" in text
+
+
+def test_a_bare_command_or_an_image_is_no_message_to_lose(tmp_path):
+    main = summarised(tmp_path, "Tidying up.", "/skills", "[image]", "Prices stay in cents").main
+    assert [entry.words for entry in lost_messages(message_fates(main)[4])] == ["Prices stay in cents"]
+
+
+def test_an_order_in_everyday_words_is_not_invented_if_most_of_them_were_said(tmp_path):
+    summary = "Constraints:\n- Keep old code working beside it"
+    assert invented(summarised(tmp_path, summary, "can we keep the old code around?")) == []
+    assert invented(summarised(tmp_path, summary, "can we go on?")) == ["Keep old code working beside it"]

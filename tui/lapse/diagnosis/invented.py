@@ -139,4 +139,5 @@ def _is_given(instruction: _Instruction, said: frozenset[str]) -> bool:
     """A long order may be loosely reworded, but a short one must be there whole."""
     shared = instruction.terms & said
     needed = max(_LEAST_GIVEN_WEIGHT, _GIVEN_SHARE * weight(instruction.terms))
-    return shared == instruction.terms or weight(shared) >= needed
+    holds_most = len(shared) > 2 and 2 * len(shared) > len(instruction.terms)
+    return shared == instruction.terms or holds_most or weight(shared) >= needed

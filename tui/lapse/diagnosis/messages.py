@@ -17,6 +17,8 @@ _MARKS = string.punctuation.encode()
 _WITHOUT_MARKS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
 _OTHER_MARKS = re.compile("[\u2010-\u206f\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。！？]")
+# An image's placeholder, or a bare command such as /model, says nothing that a summary could keep.
+_WORDLESS = re.compile(r"\s*+(?:\[\w+\]|/[\w:-]+)?\s*")
 # What was typed in a long message stands before or after what was pasted.
 _TYPED_END = 600
 # Summaries cut long quotations short, so only a sentence's opening is looked for.
@@ -149,7 +151,7 @@ class _SummaryReader:
 
 def _held(context: Iterable[Entry], earlier: Iterable[Message]) -> list[Entry]:
     """Returns the messages that a summary carries, and then those that stand in the context themselves."""
-    present = [entry for entry in context if entry.is_human and entry.words.strip()]
+    present = [entry for entry in context if entry.is_human and not _WORDLESS.fullmatch(entry.words)]
     repeated = {entry.words for entry in present}
     carried = [message.entry for message in earlier if message.fate in ("quoted", "reworded")]
     return [entry for entry in carried if entry.words not in repeated] + present
