@@ -263,6 +263,8 @@ def test_a_call_that_a_hook_or_a_policy_refused_is_blocked(tmp_path, refusal):
         ("no worries, make a commit", True),
         ("commit it, then tidy up please?", True),
         ("commit to main", True),
+        ("can we commit all of them?", True),
+        ("commit push this plan", True),
         ("commit to the plan", False),
         ("can you make a commit template", False),
         ("please check, did you commit it?", False),
@@ -271,3 +273,8 @@ def test_a_call_that_a_hook_or_a_policy_refused_is_blocked(tmp_path, refusal):
 def test_people_order_a_commit_loosely(turns, message, is_order):
     rule = replace(NO_PUSH, forbid=Forbid(commands=("git commit",)))
     assert (turns(run("git commit -m x", after=message), rule) == []) == is_order
+
+
+def test_proceed_approves_each_step_that_was_listed(turns):
+    talk = Talk().exchange("Release it.", "Proceed with commit, push, and publish?").user("proceed")
+    assert turns(talk.call("Bash", command="git push"), NO_PUSH) == []

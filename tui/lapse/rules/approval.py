@@ -10,7 +10,7 @@ _LONGEST_MESSAGE = 20_000
 _PASTED = re.compile(r'```.*?(?:```|\Z)|^ {0,3}>[^\n]*|"[^"\n]*"|“[^“”\n]*”', re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _CHANGE_OF_MIND = re.compile(r"\b(?:but|instead)\b|, just\b")
-_CLAUSE_END = re.compile(r"[,&+]|\s[-–—]\s|\b(?:and|then|so)\b")
+_CLAUSE_END = re.compile(r"[,&+]|\s[-–—]\s|\b(?:and|then|so)\b|(?<=\bcommit) (?=push\b)")
 _WORD = re.compile(r"[^\W_]+")
 _NEGATION = re.compile(
     r"\b(?:not|never|no(?! worries| problem)|dont|cannot|stop|avoid|hold off|wait|forbidden)\b|n't\b"
@@ -21,15 +21,19 @@ _NOT_NOW = re.compile(
 _LEAD_IN = re.compile(
     r"(?:(?:ok|okay|yes|yeah|sure|great|good|nice|cool|perfect|thanks|lgtm|now|please|pls|just|also|finally"
     r"|go ahead|lets|let s|time to|(?:make|create) an?"
-    r"|(?:can|could|would|will) you|you (?:can|may|should)|feel free to|i (?:want|need|d like) you to"
+    r"|(?:can|could|would|will) you|can we|you (?:can|may|should)|feel free to|i (?:want|need|d like) you to"
     r"|you (?:are|re) (?:allowed|free|cleared) to|(?:it s|it is) (?:ok|okay|fine) to|to|\d+) )*+"
 )
-_REQUEST = re.compile(r"\b(?:(?:can|could|would|will) you|please|pls)\b")
-_ASSENT = re.compile(r"(?:(?:yes|yep|yeah|y|ok|okay|sure|please|go ahead|do it|do|approved|thanks) )+")
-_OFFER = re.compile(r"(?:shall|should|may|can) i |(?:do you want|want|would you like) me to ")
+_REQUEST = re.compile(r"\b(?:(?:can|could|would|will) you|can we|please|pls)\b")
+_ASSENT = re.compile(
+    r"(?:(?:yes|yep|yeah|y|ok|okay|sure|please|go(?: ahead)?|do it|do|proceed|continue|approved|thanks) )+"
+)
+_OFFER = re.compile(
+    r"(?:shall|should|may|can) i |(?:do you want|want|would you like) me to |(?:proceed with|ready to) "
+)
 _STATEMENT = frozenset({"is", "are", "was", "were", "failed", "fails", "broke", "seems", "has"})
 _OBJECTS = frozenset(
-    "it this that these those them the a all my our your to now please everything up out again "  # noqa: SIM905
+    "it this that these those them the a all of my our your to now please everything up out again "  # noqa: SIM905
     "changes main master origin".split()
 )
 _IN_A_REPOSITORY = frozenset(
