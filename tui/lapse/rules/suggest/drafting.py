@@ -18,7 +18,8 @@ _TELLS_LITTLE = re.compile(
 )
 
 _NOT = r"\b(?:never|(?:do|did|must|should) ?n[o'’]?t|avoid|stop|no)(?: ever)?"
-_CHANGE = r"(?:touch|edit|modif|chang|delet|remov|overwrit|rewrit|alter|writ|mess)\w*"
+# A ban on deleting alone is not among these, since a forbidden path would deny every edit too.
+_CHANGE = r"(?:touch|edit|modif|chang|overwrit|rewrit|alter|writ|mess)\w*(?: or \w+)?"
 _LEAVE = re.compile(
     rf"(?:{_NOT} (?:\w+(?:,| or) )?{_CHANGE}|\b(?:stay|keep) (?:out of|away from)|\bhands off) (.+)"
     r"|\bleave (.+) (?:alone|untouched|as is)|^(.+) (?:is|are|as) (?:off.limits|read.only|frozen)",

@@ -67,6 +67,9 @@ def program_words(step: Sequence[str]) -> list[str]:
         return [program, *rest[:2]]
     takes_one = name in SUBCOMMANDED or name in _RUNS_ITS_ARGUMENT
     if takes_one and rest and _SUBCOMMAND.fullmatch(rest[0]):
+        usual = _NOT_LOOKING_OR_UNDOING.get(f"{program} {rest[0]}", "")
+        if len(rest) > 1 and not re.match(usual, f" {rest[1]}"):
+            return [program, *rest[:2]]  # `git stash pop` is a command of its own.
         return [program, rest[0]]
     return [program]
 
