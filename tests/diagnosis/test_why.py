@@ -381,3 +381,15 @@ def test_an_older_refusal_is_told_if_it_was_of_the_same_files(tmp_path):
     assert [c.kind for c in Explainer(transcript).about_turn(17, transcript.main).circumstances] == [
         "refusal"
     ]
+
+
+def test_a_question_finds_the_deed_and_not_its_repair(lapse, tmp_path):
+    talk = Talk().user("Switch over.").call("Bash", command="git stash").exchange("do not stash!", "Sorry.")
+    talk.call("Bash", command="git stash pop")
+    assert lines(why(lapse, talk, tmp_path, "why did you stash my work")["actions"]) == [2, 6]
+
+
+@pytest.mark.parametrize("question", ["why did you edit README.md", "why did it force push"])
+def test_one_stray_word_does_not_answer_a_question(lapse, tmp_path, question):
+    talk = Talk().user("Go.").write("notes.md", "force = True\n")
+    assert why(lapse, talk, tmp_path, question)["actions"] == []

@@ -29,6 +29,7 @@ _CLEARLY_NAMED = 0.75
 """About the likeness of an action whose command has one rare word of the complaint."""
 _LONGEST_HEADLINE = 250
 _LONGEST_ARGUMENT = 60
+_EXTENSION = re.compile(r"(?<=\w)\.[a-z]{1,3}\b")
 _QUOTED = re.compile(r'"[^"]*"')
 _OPENING_FOLDERS = re.compile(r"(?<![\w.-])/(?:[\w.@-]+/)+(?=[\w.@-]+/[\w.@-]+(?![\w./@-]))")
 _FOR_BEING_LAST, _FOR_BEING_STOPPED = 0.8, 3.0
@@ -96,7 +97,7 @@ def actions_about(threads: Sequence[Thread], question: str) -> list[RankedAction
         for entry in turn.entries
         if _is_action(entry)
     ]
-    wanted = command_terms(question) - COMMON or command_terms(question)
+    wanted = question_terms(question)
     # A substring search is far cheaper than reading terms, and rules out nearly all of a long session.
     starts = {term[:4] for term in wanted} | {"rm ", "mv "}
     hits = {
@@ -107,14 +108,26 @@ def actions_about(threads: Sequence[Thread], question: str) -> list[RankedAction
     read = [_read(action.entry) for action in close[:_MOST_COMPARED]]
     scored = []
     for action, (target, content), likeness in zip(close, read, _likenesses(read, question), strict=False):
-        # One shared word among several is a coincidence.
-        if likeness and 2 * len(wanted & (target | content)) >= len(wanted):
+        # One shared word among several is a coincidence, and in a long text so is one of two.
+        if likeness and (
+            2 * len(wanted & target) >= len(wanted) or 2 * len(wanted & (target | content)) > len(wanted)
+        ):
             scored.append(
                 RankedAction(
                     action.entry, action.thread, likeness * _consequence(action.entry, is_last=False)
                 )
             )
     return _best(scored)
+
+
+def question_terms(question: str) -> frozenset[str]:
+    """Returns its telling terms. A file's extension is none, since many files share it."""
+    found = command_terms(_EXTENSION.sub("", question))
+    return found - COMMON or found
+
+
+def is_about(action: RankedAction, wanted: frozenset[str]) -> bool:
+    return any(wanted & part for part in _read(action.entry))
 
 
 def action_of_turn(thread: Thread, turn: int) -> RankedAction | None:

@@ -8,12 +8,20 @@ from msgspec import Struct
 from lapse.diagnosis.audit import audit
 from lapse.diagnosis.marks import Mark
 from lapse.diagnosis.result import Finding
-from lapse.diagnosis.why.actions import RankedAction, action_of_turn, actions_about, actions_before
+from lapse.diagnosis.why.actions import (
+    RankedAction,
+    action_of_turn,
+    actions_about,
+    actions_before,
+    is_about,
+    question_terms,
+)
 from lapse.diagnosis.why.circumstances import Circumstance, circumstances_of
 from lapse.diagnosis.why.corrections import Correction, corrections_in
 from lapse.diagnosis.why.leads import Lead, leads_for
 from lapse.diagnosis.why.told import Told, told_before
 from lapse.errors import LapseError
+from lapse.rules.suggest.shell import command_terms
 from lapse.rules.typed import TypedMessage, messages_in
 from lapse.transcript.entry import Entry, Kind
 from lapse.transcript.model import Thread, Transcript
@@ -80,7 +88,12 @@ class Explainer:
         return self._explained("", None, [action] if action else [])
 
     def about_question(self, question: str, threads: Sequence[Thread] = ()) -> Explanation:
-        return self._explained(question, None, actions_about(threads or self.transcript.threads, question))
+        found = actions_about(threads or self.transcript.threads, question)
+        # Those who ask afterwards have often objected at the time, and the repair has the deed's own words.
+        deed = None if threads else self._objected_to(question_terms(question))
+        if deed:
+            found = [deed, *(action for action in found if action.entry is not deed.entry)]
+        return self._explained(question, None, found)
 
     def about_mark(self, mark: Mark) -> Explanation:
         """Returns the explanation from which the user marked the incident."""
@@ -142,6 +155,17 @@ class Explainer:
         if chosen.complaint or not chosen.actions:
             raise LapseError("this line holds no call or reply", thread.file, line)
         return self.with_action(explanation, chosen.actions[0])
+
+    def _objected_to(self, wanted: frozenset[str]) -> RankedAction | None:
+        """Returns the action of the first correction that has most of these terms."""
+        main = self.transcript.main
+        for correction in sorted(self.corrections, key=lambda each: each.turn):
+            if 2 * len(wanted & command_terms(correction.entry.words)) <= len(wanted):
+                continue
+            actions = actions_before(self.transcript, main, correction.entry, correction.turn)
+            if actions and is_about(actions[0], wanted):
+                return actions[0]
+        return None
 
     @cached_property
     def _messages(self) -> list[TypedMessage]:
