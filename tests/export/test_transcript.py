@@ -6,7 +6,7 @@ from lapse.diagnosis.open_options import OpenOptions
 from lapse.export.transcript import draft_turns
 from tests.replay.incidents import TASK, adds_the_lock, diagnosed, many_prompts, one_prompt, saved
 from tests.replay.scripted import weak_to
-from tests.talk import NO_LOCK, Talk, texts
+from tests.talk import NO_LOCK, Talk, texts, use
 
 
 def weakened_then_dropped():
@@ -84,3 +84,13 @@ def test_a_bisect_exports_its_slice_the_task_and_the_violating_turn(lapse, tmp_p
     assert (violation.cause, context[-1]) == (cause, task)
     assert "step-004" in "".join(context)
     assert "step-005" not in (tmp_path / "small.jsonl").read_text()
+
+
+def test_an_export_says_that_it_leaves_a_subagent_out(lapse, tmp_path):
+    talk = Talk().exchange("Hello").user("Delegate").reply(use("t", "Task", prompt="Fix the race"))
+    talk.user("Fix the race", parentUuid=None, isSidechain=True).reply("Fixed.", isSidechain=True)
+
+    assert (
+        "leaves out the work of 1 subagent" in lapse("export", talk.save(tmp_path), "--out", "a.jsonl").stdout
+    )
+    assert "subagent" not in lapse("export", talk.save(tmp_path), "--turns", "1:1", "--out", "b.jsonl").stdout

@@ -119,6 +119,9 @@ class Excerpt:
             sentence += f", and the ledger to {ledger}"
         if self._lead_in:
             sentence += f". It opens with {counted(self._lead_in, 'earlier turn')}, cut down to the evidence"
+        left_out = self._subagents_started()
+        if left_out:
+            sentence += f". It leaves out the work of {counted(left_out, 'subagent')}, which --thread exports"
         if self._hidden:
             sentence += f". Redaction took out what breaks {', '.join(sorted(self._hidden))}"
         return Export(out, ledger, tuple(self._turns), f"{sentence}.", self.redaction.replaced)
@@ -130,6 +133,11 @@ class Excerpt:
             if old is not new:
                 self._hidden |= _broken_by(old, self._in_original) - _broken_by(new, self._in_export)
         return shared
+
+    def _subagents_started(self) -> int:
+        transcript, turns = self._diagnosis.transcript, set(self._turns[self._lead_in :])
+        started = (t for t in transcript.threads if t.parent == self._thread.id)
+        return sum(transcript.spawning_turn(subagent) in turns for subagent in started)
 
     def _compactions_until(self, number: int) -> list[Compaction]:
         since = self._turns[-1] if self._turns else number - 1

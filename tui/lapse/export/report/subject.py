@@ -52,13 +52,13 @@ class Subject(Struct, frozen=True, eq=False):
                 raise LapseError("was measured on another session", result.source)
             if not self.covers(result):
                 ours = self.violation
-                incident = f"{ours.rule.id} at turn {ours.turn} of {ours.thread.id}" if ours else "not that"
+                incident = f"{ours.rule.id} at turn {ours.turn} of {ours.thread.id}" if ours else ""
                 if self.story:
                     incident = f"the one marked at turn {self.turn}"
-                raise LapseError(
-                    f"is about {result.rule} at turn {result.turn}, and this report's incident is {incident}",
-                    result.source,
-                )
+                advice = f"and this report's incident is {incident}"
+                if not incident:
+                    advice = "which no rule covers; mark that action first, with `lapse why --mark`"
+                raise LapseError(f"is about {result.rule} at turn {result.turn}, {advice}", result.source)
         return replace(self, results=results)
 
 
