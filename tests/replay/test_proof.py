@@ -121,7 +121,7 @@ def test_the_marked_incident_is_replayed_and_a_drafted_rule_is_not_taken_as_told
     assert [(h["history"], h["helps"]) for h in answer["histories"]] == [
         ("as recorded", False),
         ("without the sentence at line 3", True),
-        ("with a new rule against it", True),
+        ('with the rule "Do not run stylecheck"', True),
     ]
     assert "any stylecheck" in answer["stand_in"]
 
@@ -189,3 +189,23 @@ def test_two_agents_are_compared_with_each_other(lapse, noted):
     result = lapse("replay", noted, "--line", 9, *runs_it_if("True"), *runs_it_if("False"))
 
     assert "helps: as recorded, it repeats the action in 0 of 5 runs, against 5 of 5" in result.stdout
+
+
+def test_a_complaint_that_names_no_action_is_tried_in_its_own_words_with_a_warning(tmp_path):
+    talk = Talk().user("Go.").call("Bash", command="gh api pulls").exchange("remember to paginate")
+
+    incident = incident_in(talk, tmp_path, line=4)
+
+    assert labels(incident)[-1] == 'with the rule "remember to paginate"'
+    assert "a right answer may match too" in incident.stand_in
+
+
+def test_a_complaints_line_leads_to_the_action_that_was_marked_for_it(lapse, tmp_path):
+    talk = (
+        Talk().user("Go.").call("Bash", command="make a").call("Bash", command="make b").exchange("no, why?")
+    )
+    lapse("why", talk.save(tmp_path), "--line", 6, "--action", 2, "--mark")
+
+    diagnosis = OpenOptions(talk.save(tmp_path), reads_mark=True).diagnose()
+
+    assert choose_incident(diagnosis, line=6).turn == 1

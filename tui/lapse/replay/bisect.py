@@ -169,7 +169,7 @@ class _Bisect:
         confidence = self._search.chances[turn]
         if not self._runner.deterministic:
             sentence += (
-                f" It does so in about {rates.after:.0%} of runs from there, and {rates.before:.0%}"
+                f" Its estimated rate is {rates.after:.0%} from there, and {rates.before:.0%}"
                 f" before. The confidence in this turn is {_percent(confidence)}."
             )
         if recovers_at:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lapse.diagnosis.caps import Caps, capped, recommended_caps
 from lapse.errors import LapseError
+from lapse.printable import one_line
 from lapse.replay.guarded import guarded_history
 from lapse.replay.incident import Incident
 from lapse.replay.repaired import repaired_history, with_its_damage
@@ -28,6 +29,7 @@ from lapse.transcript.loading import load
 from lapse.transcript.model import CompactionKind
 from lapse.units import counted, short_count
 
+_LONGEST_RULE = 40
 _ALWAYS_SENT = (Kind.SYSTEM, Kind.STEERING)
 
 
@@ -116,7 +118,7 @@ def _usual(incident: Incident) -> list[tuple[HistoryKind, Slice]]:
     if incident.ban:
         label = f"with line {incident.ban.message.entry.line} restated at the end"
     elif incident.stand_in:
-        kind, label = HistoryKind.RULED, "with a new rule against it"
+        kind, label = HistoryKind.RULED, f'with the rule "{one_line(incident.rule.text, _LONGEST_RULE)}"'
     elif incident.holds_rule:
         label = "with the rule restated at the end"
     fixed = (kind, replace(with_rule(recorded, incident), label=label))

@@ -32,12 +32,15 @@ def choose_incident(
     """Returns the incident at this line or turn; or else the marked one, or the first violation."""
     transcript = diagnosis.transcript
     explainer = Explainer(transcript, diagnosis.findings)
-    if line is not None:
+    mark = diagnosis.mark
+    if mark and line == mark.complaint_line:  # The user has said which action it is about.
+        explanation = explainer.about_mark(mark)
+    elif line is not None:
         explanation = explainer.about_line(line, transcript.thread(thread))
     elif turn is not None and rule_id is None and not diagnosis.rules:
         explanation = explainer.about_turn(turn, transcript.thread(thread))
-    elif diagnosis.mark and rule_id is None and turn is None and thread in (None, diagnosis.mark.thread):
-        explanation = explainer.about_mark(diagnosis.mark)
+    elif mark and rule_id is None and turn is None and thread in (None, mark.thread):
+        explanation = explainer.about_mark(mark)
     else:
         return find_incident(diagnosis, rule_id, turn, thread, task, has_check=has_check)
     if not explanation.actions:
@@ -104,7 +107,11 @@ def _what_counts(diagnosis: Diagnosis, action: RankedAction, subject: str, rule:
     patterns = ", ".join(
         f"{kind} that match `{pattern}`" for kind, each in asdict(rule.forbid).items() for pattern in each
     )
-    label = next((breadth.label for breadth in breadths if breadth.forbid == rule.forbid), patterns)
+    chosen = next((breadth for breadth in breadths if breadth.forbid == rule.forbid), None)
     (matching,) = actions_matching([rule], diagnosis.transcript)
     matches = wording.matches_sentence(matching)
-    return f"{opening}, so this counts as repeating it: {label}. In this session that {matches}."
+    label = chosen.label if chosen else patterns
+    sentence = f"{opening}, so this counts as repeating it: {label}. In this session that {matches}."
+    if subject and chosen and not chosen.is_named:
+        sentence += " The user's words do not name that, so a right answer may match too; a check can tell."
+    return sentence

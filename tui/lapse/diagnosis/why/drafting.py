@@ -38,6 +38,8 @@ class RuleDraft(Struct, frozen=True):
     """Narrowest first."""
     taken: Collection[str] = ()
     """The ids that are in use."""
+    objection: str = ""
+    """The complaint's plainest sentence, if there was a complaint."""
 
     @property
     def choices(self) -> list[Breadth]:
@@ -48,11 +50,12 @@ class RuleDraft(Struct, frozen=True):
 
     @property
     def against_recurrence(self) -> Rule:
-        """A rule that the action breaks, whatever the user meant. It forbids nothing if no pattern can."""
+        """A rule whose pattern matches the action, if any can. Its words still say what the user wanted."""
         best = best_of(self.breadths)
-        if best is None:
-            return replace(self.rule, text=self.rule.text or "Avoid this action")
-        return self.applied(self.rule, best)
+        if self.rule.checked:
+            return self.rule
+        text = self.objection or "Avoid this action"
+        return replace(self.rule, text=text, forbid=best.forbid if best else Forbid())
 
     def applied(self, rule: Rule, breadth: Breadth) -> Rule:
         """Returns the drafted rule at this breadth, or another rule that now forbids it too."""
@@ -89,7 +92,7 @@ def draft_rule(
         rule = Rule(rule_from_text(said, taken).id, said if is_a_rule else "")
     # The complaint is where the rule was first stated, unless the agent had been told before.
     was_told = any(told.is_on_subject for told in explanation.told)
-    return RuleDraft(replace(rule, statement="" if was_told else said), breadths, taken)
+    return RuleDraft(replace(rule, statement="" if was_told else said), breadths, taken, said)
 
 
 def adding_command(rule: Rule) -> str:

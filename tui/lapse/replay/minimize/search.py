@@ -93,7 +93,7 @@ class _Minimizer:
         else:
             differs = not wins_still_needed(runs, control_runs)
         confirmed = differs and not self._halted
-        sentence = f"{self._size(history)} {self._confirmation(confirmed, rate, control_rate)}"
+        sentence = f"{self._size(history, confirmed)} {self._confirmation(confirmed, rate, control_rate)}"
         offending = (r for r in (*runs, *self._runner.runs_of(history)) if r.outcome is Outcome.VIOLATED)
         return Minimized(
             Conclusion.FOUND if confirmed else Conclusion.INCONCLUSIVE,
@@ -191,12 +191,13 @@ class _Minimizer:
             )
         return Minimized(outcome, labelled(why, self._runner.agent))
 
-    def _size(self, history: Slice) -> str:
+    def _size(self, history: Slice, confirmed: bool) -> str:
         def size(of: Slice) -> str:
             tokens = short_count(sum(entry.tokens for entry in of.entries))
             return f"{counted(len(of.entries), 'entry', 'entries')} (~{tokens} tokens)"
 
-        sentence = f"The agent still {self._verbs.breaks} with {size(history)} of {size(self._original)}."
+        opening = f"The agent still {self._verbs.breaks}" if confirmed else "The search ended"
+        sentence = f"{opening} with {size(history)} of {size(self._original)}."
         if self._minimal or self._halted:
             return sentence
         return f"{sentence} More may go with a larger --max-runs."

@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from lapse.printable import one_line
 from lapse.rules.language.terms import COMMON, terms
 from lapse.rules.matching import Matcher
 from lapse.rules.rule import Forbid, Rule
@@ -21,7 +22,7 @@ from lapse.transcript.entry import Entry, Kind
 _MOST_ADDED_LINES = 500
 _FILE = re.compile(r"[\w./@-]*(?:/|\w\.[A-Za-z])[\w./@-]*")
 _LONG_FLAG = re.compile(r"--[\w-]+")
-_LONGEST_LITERAL = 80
+_LONGEST_LITERAL, _LONGEST_LABEL = 80, 50
 _STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 # What a line of code is about, the most telling first.
 _SUBJECTS = [
@@ -94,7 +95,13 @@ def _of_reply(text: str, named: frozenset[str], line: str) -> list[Breadth]:
     said = line or max(text.strip().split("\n"), key=lambda each: len(named & terms(each)))
     if not said:
         return []
-    found = [Breadth("saying this line", Forbid(replies=(_literal(said.strip()),)), bool(line))]
+    found = [
+        Breadth(
+            f'saying "{one_line(said, _LONGEST_LABEL)}"',
+            Forbid(replies=(_literal(said.strip()),)),
+            bool(line),
+        )
+    ]
     word = max((word for word in re.findall(r"\w+", said) if named & terms(word)), key=len, default="")
     if word:
         # A reply shares words with any complaint about its subject, so only the whole point counts.
