@@ -21,6 +21,8 @@ from lapse.transcript.entry import Kind
 from lapse.transcript.model import MAIN
 
 HELD_OUT = CASES / "held-out" / "verdicts.jsonl"
+EVERYDAY = CASES / "everyday-rules.txt"
+"""Short rules whose words are in most sessions, though few sessions state them."""
 _STRANGERS = 4
 """How many rules from other owners' sessions each ledger gets. Nobody stated them in this one."""
 
@@ -44,6 +46,15 @@ def run(bench: Bench) -> None:
         shipped = sum((follow(session, sessions, judge) for session in sessions), Counter[str]())
         print(f"  {judge.name}, real sessions, as shipped: {describe_real(shipped)}")
         print(f"  {judge.name}, each owner's left out: {describe_real(left_out(bench.labelled, judge))}")
+        print(f"  {judge.name}, an everyday rule is given a history: {everyday_histories(sessions, judge)}")
+
+
+def everyday_histories(sessions: Sequence[Session], judge: Judge) -> str:
+    """They have no labels, so this counts those that a session really states too."""
+    texts = EVERYDAY.read_text(encoding="utf-8").splitlines()
+    ledger = Ledger(None, tuple(Rule(f"rule-{n}", text) for n, text in enumerate(texts)))
+    reports = [report for each in sessions for report in diagnose(each.transcript, ledger, judge).rules]
+    return share(sum(bool(report.timelines[MAIN].statements) for report in reports), len(reports))
 
 
 def left_out(folder: Path, judge: Judge) -> Counter[str]:
