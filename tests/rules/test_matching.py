@@ -100,6 +100,7 @@ def test_a_runaway_pattern_is_stopped(monkeypatch):
         ("cd app && sudo /bin/rm -r old", True),
         ("find . -name '*.tmp' | xargs rm", True),
         ("bash -c 'ls; rm old'", True),
+        ("bash -c 'cat > notes.md <<EOF\nrm old\nEOF'", False),
         ("git rm old", False),
         ("docker run --rm app && chmod +x check-rm.sh", False),
         ("git commit -m 'tidy; rm old'", False),

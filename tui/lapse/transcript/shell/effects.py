@@ -160,7 +160,6 @@ class _CommandWalk:
                 self._blank(word)
         self.unread |= run.unread
         text = plain = ""
-        unwrapped = self._unwrapped(simple.words, program, words)
         if simple.words:
             text = self._shown(simple.words[0], simple.words[-1])
         if run.subcommand:
@@ -173,6 +172,7 @@ class _CommandWalk:
         elif program in ("cd", "pushd", "popd"):
             self._folders[simple.subshells] = self._destination(program, run)
         piped = simple.piped_from is not None
+        unwrapped = self._unwrapped(simple.words, program, words)  # By now a script's prose is blanked too.
         self.steps.append(Step(program, text, tuple(run.actions), piped, plain, words, stdin, unwrapped))
 
     def _unwrapped(self, written: list[Word], program: str, arguments: list[Word]) -> list[str]:
