@@ -5,14 +5,13 @@ import re
 from pathlib import Path
 
 from lapse.transcript import fields
-from lapse.transcript.jsonl import Record
+from lapse.transcript.jsonl import Record, without_comments
 
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _PLAIN_NAME = re.compile(r"[\w.][\w.-]*\.(?:md|markdown|txt)", re.IGNORECASE)
 
 
 def parse_commented_json(text: str) -> Record:
-    return fields.mapping(json.loads(_STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)))
+    return fields.mapping(json.loads(without_comments(text)))
 
 
 def settings_in(file: Path) -> Record:

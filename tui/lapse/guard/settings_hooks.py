@@ -9,9 +9,8 @@ from typing import Any, ClassVar
 from lapse.errors import LapseError
 from lapse.guard.protocol import COULD_NOT_RUN, MODULE, TIMEOUT_SECONDS, Answer, Event, Hooks
 from lapse.transcript import fields
-from lapse.transcript.jsonl import Record
+from lapse.transcript.jsonl import Record, without_comments
 
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _NEXT_KEY = re.compile(r'\s*[{,]\s*("(?:\\.|[^"\\])*")\s*:\s*')
 
 
@@ -87,14 +86,9 @@ def _without_ours(groups: Any) -> Any:
     return kept
 
 
-def _blanked(text: str) -> str:
-    """Returns the text with spaces for its comments, so that positions stay the same."""
-    return _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
-
-
 def _hooks_in(text: str) -> Record:
     try:
-        settings = json.loads(_blanked(text).rstrip() or "{}")
+        settings = json.loads(without_comments(text).rstrip() or "{}")
     except json.JSONDecodeError as error:
         raise LapseError(f"is not valid JSON ({error.msg}); mend it first", line=error.lineno) from None
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
@@ -105,9 +99,10 @@ def _hooks_in(text: str) -> Record:
 
 def _with_hooks(text: str, hooks: Record) -> str:
     """Rewrites the one member, and leaves the rest of the text as it is: its layout and its comments."""
-    if not _blanked(text).strip():
+    if not without_comments(text).strip():
         text += "{}\n"
-    plain, members = _blanked(text), _members(_blanked(text))
+    plain = without_comments(text)
+    members = _members(plain)
     newline = "\r\n" if "\r\n" in text else "\n"
     indented = re.search(r'^[ \t]+(?=")', plain, re.MULTILINE)
     indent = indented[0] if indented else "  "

@@ -29,6 +29,7 @@ _SPREAD_OPENING = re.compile(rb"(?:[ \t\r]*\n)*(\{)[ \t\r]*\n")
 _SPREAD_OPENING_BYTES = 256
 # A formatter indents all but the outer braces. An opening one means that the record before it was cut off.
 _SPREAD_END = re.compile(rb"\n[{}]")
+_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'  # Only settings need it compiled.
 _MOST_RESTARTS = 20
 _CUT_OFF = "the record is cut off or malformed"
 _LENIENT = json.JSONDecoder(strict=False)
@@ -59,6 +60,11 @@ def decode_object(data: bytes | str) -> Record | None:
     if not isinstance(value, dict):
         return None
     return value
+
+
+def without_comments(text: str) -> str:
+    """Returns JSON with spaces for its comments, so that positions stay the same."""
+    return re.sub(_STRING_OR_COMMENT, lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
 
 
 def encode(value: object) -> str:
