@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from lapse.agents.claude import rows
 from lapse.transcript import fields
 from lapse.transcript.builder import ThreadBuilder
 from lapse.transcript.context import EMPTY, Context
@@ -12,7 +13,6 @@ from lapse.transcript.usage import NO_USAGE
 from lapse.transcript.wire.anthropic import input_tokens, usage_in
 
 _CLEARED = "[Old tool result content cleared]"
-_TRIGGERS = {"auto": "automatic", "manual": "manual"}
 # Below this, token counts cannot tell whether a gap in the chain lost the history.
 _TELLING_TOKENS = 2000
 
@@ -146,9 +146,7 @@ class Chain:
         self._preserved = fields.texts(listed.get("uuids")) if listed else self._segment(segment)
         self._move_on()
         self.thread.replace([])
-        self.thread.mark_compaction(
-            CompactionKind.SUMMARY, place.line, _TRIGGERS.get(fields.text(metadata.get("trigger")), "")
-        )
+        self.thread.mark_compaction(CompactionKind.SUMMARY, place.line, rows.trigger_in(metadata))
         self._summarising, self._gap, self._rewound_at = True, None, 0
 
     def clear_results(self, call_ids: list[str], place: Place) -> None:

@@ -7,14 +7,12 @@ from pathlib import Path
 from lapse.process import Dialogue
 from lapse.replay.adapters.base import Job
 from lapse.replay.adapters.cli import events_in
-from lapse.replay.adapters.offer import NOT_RUN, InertTool, as_recorded
+from lapse.replay.adapters.offer import NOT_RUN, OUTSIDE_THE_PROJECT, InertTool, as_recorded
 from lapse.replay.workspace.paths import is_safe
 from lapse.transcript import fields
 from lapse.transcript.actions import Edit
 from lapse.transcript.jsonl import Record
 from lapse.transcript.tools import actions_of, call_entry
-
-_OUTSIDE = "Only the project's own files in the working directory can be used."
 
 
 class PermissionHost:
@@ -80,4 +78,4 @@ class PermissionHost:
             return {"behavior": "deny", "message": reason}
         if tool in self._inert or self._allows(tool, arguments):
             return {"behavior": "allow", "updatedInput": arguments}
-        return {"behavior": "deny", "message": NOT_RUN if tool == "Bash" else _OUTSIDE}
+        return {"behavior": "deny", "message": NOT_RUN if tool == "Bash" else OUTSIDE_THE_PROJECT}

@@ -59,6 +59,7 @@ _TEXT_IN_ATTACHMENT = {
 }
 OPENING_HOOKS = ("SessionStart", "UserPromptSubmit")
 """Only these hooks' plain output goes to the model."""
+_TRIGGERS = {"auto": "automatic", "manual": "manual"}
 _ANSWERS = ("User has answered your question", "Your questions have been answered")
 _ANSWER = re.compile(r'"="(.*?)"(?=, "|\.? |\.?$)', re.DOTALL)
 # The harness words this refusal of a question itself. Only the answers in it are the user's.
@@ -79,6 +80,10 @@ def entries_in(row: Record) -> list[Entry]:
         case "system" if row.get("subtype") == "local_command":
             return [user_text_entry(fields.text(row.get("content")))]
     return []
+
+
+def trigger_in(compaction: Record) -> str:
+    return _TRIGGERS.get(fields.text(compaction.get("trigger")), "")
 
 
 def _user_entries(row: Record) -> list[Entry]:

@@ -13,7 +13,6 @@ from lapse.transcript.usage import Usage
 from lapse.transcript.wire.anthropic import input_tokens, usage_in
 
 _ONLY_A_RESULT = "holds only the result of a run; --output-format stream-json --verbose prints its turns"
-_TRIGGERS = {"auto": "automatic", "manual": "manual"}
 
 
 class ClaudeStreamReader(StreamReader):
@@ -88,7 +87,7 @@ class ClaudeStreamReader(StreamReader):
         summary, first = None, entries[0]
         if first.role == "user":
             summary, entries = Entry(Kind.SUMMARY, first.text, place=first.place), entries[1:]
-        trigger = _TRIGGERS.get(fields.text(metadata.get("trigger")), "")
+        trigger = rows.trigger_in(metadata)
         stream.compact(summary, self._kept(metadata, stream.thread.history), place, trigger)
         return entries
 

@@ -9,13 +9,12 @@ from lapse.agents.copilot.events import entries_in
 from lapse.process import Dialogue
 from lapse.replay.adapters.base import Job
 from lapse.replay.adapters.cli import COMPACTED, events_in
-from lapse.replay.adapters.offer import NOT_RUN, InertTool, as_recorded
+from lapse.replay.adapters.offer import NOT_RUN, OUTSIDE_THE_PROJECT, InertTool, as_recorded
 from lapse.replay.workspace.paths import is_safe
 from lapse.transcript import fields
 from lapse.transcript.entry import Entry
 from lapse.transcript.jsonl import Record
 
-_OUTSIDE = "Only the project's own files in the working directory can be used."
 _SETTING_UP = "setting up"
 
 
@@ -103,7 +102,7 @@ class SdkClient:
         if self._allows(request):
             return {"result": {"kind": "approve-once"}}
         # A refusal without feedback would end the run.
-        feedback = NOT_RUN if request.get("kind") == "shell" else _OUTSIDE
+        feedback = NOT_RUN if request.get("kind") == "shell" else OUTSIDE_THE_PROJECT
         return {"result": {"kind": "reject", "feedback": feedback}}
 
     def _allows(self, request: Record) -> bool:

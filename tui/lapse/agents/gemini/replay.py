@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lapse.agents.gemini import AGENT
 from lapse.agents.gemini.replay_home import (
+    HEADLESS,
     journal_in,
     make_home,
     project_files_hidden,
@@ -35,7 +36,6 @@ _OUT_OF_TURNS_STATUS = 53
 _LONGEST_SERVER, _LONGEST_TOOL = 18, 40
 _MODE_OPTIONS = ("--approval-mode", "--yolo", "-y")
 _SERVER_TROUBLE = "MCP issues detected"
-_VARIABLES = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "1", "NO_BROWSER": "true"}
 
 
 class GeminiAdapter(CliAdapter):
@@ -71,7 +71,7 @@ class GeminiAdapter(CliAdapter):
                 stdin=write_text(job.scratch / "task.md", shielded(job.task)),
                 timeout=job.timeout,
                 stop=job.stop,
-                variables=_VARIABLES | {"GEMINI_CLI_HOME": str(home), "TMPDIR": str(job.scratch)},
+                variables=HEADLESS | {"GEMINI_CLI_HOME": str(home), "TMPDIR": str(job.scratch)},
             )
         events = list(events_in(done.output))
         entries = tuple(_entries(events, tools))

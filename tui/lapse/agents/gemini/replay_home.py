@@ -17,6 +17,9 @@ from lapse.replay.adapters.base import Job
 from lapse.transcript import fields
 from lapse.transcript.jsonl import Record
 
+HEADLESS = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "1", "NO_BROWSER": "true"}
+"""The variables with which a run asks nothing and stays one process."""
+
 _FOLDER = ".gemini"
 _STEERING_FILE = "GEMINI.md"
 # Google does not rotate a refresh token, so a refresh in the copy leaves the user logged in.

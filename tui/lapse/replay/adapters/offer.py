@@ -17,6 +17,7 @@ from lapse.transcript.jsonl import Record
 from lapse.transcript.tools import arguments_of, is_coding_tool
 
 NOT_RUN = "The command was not run: there is no shell here. Go on without its output."
+OUTSIDE_THE_PROJECT = "Only the project's own files in the working directory can be used."
 
 _PROGRAM = Path(__file__).with_name("inert_program.py")
 _OWN_SERVER = "replay"
