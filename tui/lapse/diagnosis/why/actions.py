@@ -70,6 +70,7 @@ def actions_before(transcript: Transcript, thread: Thread, complaint: Entry, tur
     scored, is_omission = [], bool(_OMISSION.search(complaint.words[:_LONGEST_READ]))
     wanted = command_terms(complaint.words[:_LONGEST_READ])
     likenesses = _likenesses([_read(action.entry) for action in actions], complaint.words)
+    names_an_action = max(likenesses, default=0) >= _CLEARLY_NAMED
     for distance, (action, likeness) in enumerate(zip(actions, likenesses, strict=True)):
         result = action.entry.result
         score = (likeness + 0.2) / (1 + distance / 100) + _FOR_BEING_LAST / (1 + distance / 2)
@@ -81,7 +82,7 @@ def actions_before(transcript: Transcript, thread: Thread, complaint: Entry, tur
         if ages[distance]:
             score *= _BEFORE_THE_LAST_PROMPT
         # People also interrupt whatever is running, to object to what they name.
-        is_elsewhere = not likeness and max(likenesses) >= _CLEARLY_NAMED
+        is_elsewhere = names_an_action and not likeness
         if result is complaint or (result and result.refused and distance < 2 and not is_elsewhere):
             score += _FOR_BEING_STOPPED
         scored.append(RankedAction(action.entry, action.thread, score))
