@@ -169,9 +169,12 @@ class Investigation(MainScreen):
             self._update("following")
 
     def _judge_with(self, open_options: OpenOptions) -> None:
+        self._switch_to(open_options)
+        self._update("judging")
+
+    def _switch_to(self, open_options: OpenOptions) -> None:
         self._loader.stop()
         self._open_options, self._loader = open_options, BackgroundLoader(open_options, self.post_message)
-        self._update("judging")
 
     def _update(self, status: str) -> None:
         self.state.status = status  # Not drawn yet, or the title would flicker at each new line of a log.
@@ -379,8 +382,7 @@ class Investigation(MainScreen):
         self._asking.ask(self._open_options)
 
     def _model_answered(self, open_options: OpenOptions, view: View) -> None:
-        self._loader.stop()
-        self._open_options, self._loader = open_options, BackgroundLoader(open_options, self.post_message)
+        self._switch_to(open_options)
         self.state.show_view(view)
         self.action_show("findings")
 
